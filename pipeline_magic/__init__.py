@@ -1,0 +1,50 @@
+"""Turn notebook cells into a data pipeline that reruns only what an edit affects."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipeline_magic.catalog import AbstractDataset, DataCatalog, MemoryDataset
+    from pipeline_magic.engine.runners import SequentialRunner
+    from pipeline_magic.graph import Node, Pipeline, node, pipeline
+    from pipeline_magic.project.context import load_context
+    from pipeline_magic.project.registry import find_pipelines
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AbstractDataset",
+    "DataCatalog",
+    "MemoryDataset",
+    "Node",
+    "Pipeline",
+    "SequentialRunner",
+    "find_pipelines",
+    "load_context",
+    "node",
+    "pipeline",
+]
+
+# Names load on first use, so that `--help` and worker processes start at once.
+_HOMES = {
+    "AbstractDataset": "catalog",
+    "DataCatalog": "catalog",
+    "MemoryDataset": "catalog",
+    "Node": "graph",
+    "Pipeline": "graph",
+    "SequentialRunner": "engine.runners",
+    "find_pipelines": "project.registry",
+    "load_context": "project.context",
+    "node": "graph",
+    "pipeline": "graph",
+    "load_ipython_extension": "ipython.extension",
+    "unload_ipython_extension": "ipython.extension",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,4 @@
+from pipeline_magic.cli import main
+
+if __name__ == "__main__":
+    main()

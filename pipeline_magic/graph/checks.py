@@ -1,0 +1,111 @@
+"""Every fault that a pipeline's wiring can have, found together."""
+
+from __future__ import annotations
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType
+
+from pipeline_magic.errors import quoted, suggest
+from pipeline_magic.graph.names import is_parameter
+from pipeline_magic.graph.nodes import Node
+from pipeline_magic.graph.pipelines import Pipeline
+
+
+def faults(pipeline: Pipeline, provides: Callable[[str], bool], known: Callable[[], Iterable[str]]) -> list[str]:
+    """`provides` says whether something outside the pipeline gives a name; `known` lists such names."""
+    return [
+        *_cycles(pipeline),
+        *_shared_outputs(pipeline),
+        *_shared_names(pipeline),
+        *(fault for node in pipeline.nodes for fault in _node_faults(node)),
+        *_missing_inputs(pipeline, provides, known),
+    ]
+
+
+def _cycles(pipeline: Pipeline) -> Iterator[str]:
+    stuck = set(pipeline.unordered)
+    visited: set[Node] = set()
+    for start in pipeline.unordered:
+        # Every stuck node has a stuck parent, so walking upstream must meet a cycle.
+        path: list[Node] = []
+        node = start
+        while node not in visited:
+            visited.add(node)
+            path.append(node)
+            node = next(parent for parent in pipeline.parents(node) if parent in stuck)
+        if node in path and len(loop := [node, *reversed(path[path.index(node) :])]) > 2:
+            shown = " -> ".join(member.name for member in loop)
+            link = next(name for name in node.outputs if name in loop[1].inputs)
+            yield f"These nodes form a cycle: {shown}. Break it, for example at the dataset `{link}`."
+
+
+def _located(nodes: list[Node]) -> str:
+    return " and ".join(f"`{node.name}` ({node.place})" for node in nodes)
+
+
+def _shared_outputs(pipeline: Pipeline) -> Iterator[str]:
+    for name, nodes in pipeline.producers.items():
+        if len(nodes) > 1:
+            yield f"The dataset `{name}` is an output of {_located(nodes)}. Rename all but one."
+
+
+def _shared_names(pipeline: Pipeline) -> Iterator[str]:
+    by_name = defaultdict(list)
+    for node in pipeline.nodes:
+        by_name[node.name].append(node)
+    for nodes in by_name.values():
+        if len(nodes) > 1:
+            yield f"Nodes share one name: {_located(nodes)}. Give each its own name."
+
+
+def _node_faults(node: Node) -> Iterator[str]:
+    if mismatch := _argument_mismatch(node):
+        yield f"{node.place}: node `{node.name}` {mismatch}"
+    for name in node.outputs:
+        if name in node.inputs:
+            yield f"{node.place}: node `{node.name}` reads and writes `{name}`. Give the output a new name."
+        elif is_parameter(name):
+            yield f"{node.place}: node `{node.name}` writes the parameter `{name}`. Name a dataset instead."
+        elif node.outputs.count(name) > 1:
+            yield f"{node.place}: node `{node.name}` lists the output `{name}` twice. Rename one."
+
+
+def _argument_mismatch(node: Node) -> str | None:
+    func = node.func
+    if type(func) is FunctionType and not isinstance(node.input_wiring, dict):
+        code = func.__code__
+        if code.co_argcount == len(node.inputs) and not code.co_kwonlyargcount:
+            return None
+    args, kwargs = node.arguments(dict.fromkeys(node.inputs))
+    try:
+        # A decorator may add or supply arguments, so the outer signature is the one that counts.
+        signature = inspect.signature(func, follow_wrapped=False)
+    except (TypeError, ValueError):
+        return None
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        given = f"the inputs {quoted(node.inputs)}" if node.inputs else "no input"
+        return (
+            f"has {given}, but its function takes the arguments ({', '.join(signature.parameters)}): "
+            f"{error}. Make the two agree."
+        )
+    return None
+
+
+def _missing_inputs(
+    pipeline: Pipeline, provides: Callable[[str], bool], known: Callable[[], Iterable[str]]
+) -> Iterator[str]:
+    for name in sorted(pipeline.inputs()):
+        if provides(name):
+            continue
+        node = pipeline.consumers[name][0]
+        remedy = (
+            "Add it to %%params or conf/base/parameters.yml."
+            if is_parameter(name)
+            else "Add it to the catalog, or make it a node's output."
+        )
+        near = suggest(name, {*known(), *pipeline.producers} - set(node.outputs))
+        yield f"{node.place}: node `{node.name}` reads `{name}`, which nothing provides.{near} {remedy}"
