@@ -68,7 +68,10 @@ class DataCatalog:
             raise DatasetError(f"The catalog has no dataset `{name}`.{suggest(name, self.list())}")
         if name not in self._config:
             dataset = self._datasets[name]
-            return {"type": type(dataset).__name__, **(vars(dataset) if isinstance(dataset, FileDataset) else {})}
+            return {
+                "type": type(dataset).__name__,
+                **(vars(dataset) if isinstance(dataset, FileDataset) else {}),
+            }
         if name not in self._entries:
             with self._defining(name):
                 entry = entries.normalised(self._config[name])
@@ -129,7 +132,7 @@ class DataCatalog:
         except Exception as error:
             cause = str(error) if isinstance(error, DatasetError) else f"{type(error).__name__}: {error}"
             if isinstance(dataset, FileDataset):
-                cause = cause.replace(dataset.filepath, dataset.location())
+                cause = dataset.redacted(cause)
             where = f" ({dataset.location()})" if dataset.location() else ""
             raise DatasetError(f"Could not {verb} `{name}`{where}: {_sentence(cause)}") from (
                 None if dataset.remote else error

@@ -12,7 +12,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
 
 from pipeline_magic.catalog.atomic import replacing
 from pipeline_magic.catalog.base import AbstractDataset
@@ -62,6 +61,12 @@ class FileDataset(AbstractDataset):
     @abstractmethod
     def write(self, data: Any, path: Path) -> None: ...
 
+    def _read_args(self) -> dict[str, Any]:
+        """`load_args`, with the encoding wherever the entry gives it."""
+        places = (self.load_args, self.open_load, self.save_args, self.open_save)
+        encoding = next((args["encoding"] for args in places if args.get("encoding")), None)
+        return {**self.load_args, "encoding": encoding} if encoding else dict(self.load_args)
+
     def anchor(self, root: Path) -> None:
         """Start a relative path at the project's root."""
         self.path = root / Path(self.filepath).expanduser()
@@ -69,8 +74,18 @@ class FileDataset(AbstractDataset):
     def location(self) -> str:
         if not self.remote:
             return self.filepath
-        url = urlsplit(self.filepath)
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        scheme, _, rest = self.filepath.partition("://")
+        # Not urlsplit: people paste passwords with a bare /, ? or #, which it takes for the host's end.
+        rest = re.sub(r"^[^/:@]*:(?!\d+/).*@|^[^/]*@", "", rest)
+        return f"{scheme}://{re.split('[?#]', rest)[0]}"
+
+    def redacted(self, text: str) -> str:
+        """The text without the URL's password and query, however a library spelt the URL."""
+        text = text.replace(self.filepath, self.location())
+        if not self.remote:
+            return text
+        text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+        return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", text)
 
     def versions(self) -> list[str]:
         """The saved versions, oldest first."""
@@ -114,6 +129,8 @@ class FileDataset(AbstractDataset):
 
     def load(self, version: str | None = None) -> Any:
         if self.remote:
+            if version is not None:
+                raise DatasetError("it has no versions")
             system, path = self._remote()
             with tempfile.TemporaryDirectory() as folder:
                 copy = Path(folder, Path(self.location()).name)
@@ -137,6 +154,8 @@ class FileDataset(AbstractDataset):
 
     def publish(self, data: Any, before_replacing: Callable[[Path, Path], None] | None = None) -> Path:
         """Save, and return the file. `before_replacing(old, draft)` is called when a file is in the way."""
+        if self.filepath.lower().startswith(("http://", "https://")):
+            raise DatasetError("a web address can only be read. Give the output a path of its own")
         if self.remote:
             system, path = self._remote()
             with tempfile.TemporaryDirectory() as folder:
@@ -147,7 +166,9 @@ class FileDataset(AbstractDataset):
         if obstacle := self.obstacle():
             raise DatasetError(obstacle)
         if not self.versioned and self.path.is_dir():
-            raise DatasetError("that path is a folder. Set `versioned: true` if it holds versions, or name a file")
+            raise DatasetError(
+                "that path is a folder. Set `versioned: true` if it holds versions, or name a file"
+            )
         target = self._new_version() if self.versioned else self.path
         try:
             with replacing(target) as draft:

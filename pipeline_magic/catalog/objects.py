@@ -6,21 +6,25 @@ import importlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, cast
 
 from pipeline_magic.catalog.files import FileDataset
+from pipeline_magic.catalog.untidy import documents
+from pipeline_magic.catalog.untidy.remedies import codec, decoding
 
 
 class TextDataset(FileDataset):
-    def _reader(self, path: Path) -> IO[str]:
-        return open(path, **{"encoding": "utf-8-sig", **self.open_load})
+    def _text(self, path: Path) -> str:
+        args = self._read_args()
+        with decoding(args), open(path, **{**self.open_load, "mode": "r", "encoding": codec(args)}) as file:
+            return str(file.read())
 
     def _writer(self, path: Path) -> IO[str]:
-        return open(path, **{"mode": "w", "encoding": "utf-8", **self.open_save})
+        encoding = self.save_args.get("encoding") or self._read_args().get("encoding") or "utf-8"
+        return cast(IO[str], open(path, **{"mode": "w", "encoding": encoding, **self.open_save}))
 
     def read(self, path: Path) -> Any:
-        with self._reader(path) as file:
-            return file.read()
+        return self._text(path)
 
     def write(self, data: Any, path: Path) -> None:
         with self._writer(path) as file:
@@ -31,12 +35,14 @@ class JSONDataset(TextDataset):
     save_defaults: ClassVar[Mapping[str, Any]] = {"indent": 2}
 
     def read(self, path: Path) -> Any:
-        with self._reader(path) as file:
-            return json.load(file, **self.load_args)
+        try:
+            return json.loads(self._text(path), **_without_encoding(self.load_args))
+        except json.JSONDecodeError as error:
+            raise documents.json_error(error) from None
 
     def write(self, data: Any, path: Path) -> None:
         with self._writer(path) as file:
-            json.dump(data, file, **self.save_args)
+            json.dump(data, file, **_without_encoding(self.save_args))
 
 
 class YAMLDataset(TextDataset):
@@ -45,15 +51,23 @@ class YAMLDataset(TextDataset):
     def read(self, path: Path) -> Any:
         import yaml
 
-        with self._reader(path) as file:
-            return yaml.safe_load(file)
+        text = self._text(path)
+        try:
+            return yaml.safe_load(text)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise documents.syntax_error("YAML", text, line, str(error.problem)) from None
 
     def write(self, data: Any, path: Path) -> None:
         import yaml
 
         # Only what `read` can give back is written.
         with self._writer(path) as file:
-            yaml.safe_dump(data, file, **self.save_args)
+            yaml.safe_dump(data, file, **_without_encoding(self.save_args))
+
+
+def _without_encoding(args: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in args.items() if key != "encoding"}
 
 
 class PickleDataset(FileDataset):

@@ -1,0 +1,49 @@
+"""Saving workbooks, and knowing one that we saved."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+# Kept as "last modified by", which a spreadsheet program overwrites when a person saves the file.
+_MARK = "pipeline-magic"
+
+
+def write(sheets: Mapping[str, Any], path: Path, options: Mapping[str, Any], args: Mapping[str, Any]) -> None:
+    """`options` go to `ExcelWriter`, and `args` to `to_excel`."""
+    import pandas as pd
+
+    with pd.ExcelWriter(path, **options) as writer:
+        book = writer.book
+        if writer.engine == "xlsxwriter":
+            book.strings_to_formulas = book.strings_to_urls = False
+            book.set_properties({"author": _MARK})
+        theirs = {(cell, cell.value) for cell in _computed(book)} if writer.engine == "openpyxl" else set()
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, **args)
+        if writer.engine == "openpyxl":
+            # openpyxl takes the text "=SUM(A1)" for a formula and "#REF!" for an error.
+            for cell in _computed(book):
+                if (cell, cell.value) not in theirs:
+                    cell.data_type = "s"
+                    cell.quotePrefix = True  # so it is still text after an edit in Excel
+            # A person's workbook stays theirs when a sheet is added to it.
+            if options.get("mode") != "a":
+                book.properties.lastModifiedBy = _MARK
+
+
+def _computed(book: Any) -> list[Any]:
+    cells = (cell for sheet in book.worksheets for row in sheet.iter_rows() for cell in row)
+    return [cell for cell in cells if cell.data_type in ("f", "e")]
+
+
+def is_ours(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            properties = archive.read("docProps/core.xml")
+    except (zipfile.BadZipFile, KeyError):
+        return False
+    return bool(re.search(rf"lastModifiedBy[^>]*>{_MARK}<".encode(), properties))
