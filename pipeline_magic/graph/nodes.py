@@ -20,6 +20,8 @@ class Origin:
     notebook: str
     cell: str
     place: str
+    #: Whether the cell holds statements rather than a function.
+    statements: bool = False
 
 
 class Node:

@@ -1,0 +1,113 @@
+"""What nodes print and log: shown as it happens, and kept with their results."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+from pipeline_magic.engine.figures import Screen
+from pipeline_magic.fingerprint.ownership import is_user_file
+from pipeline_magic.store.records import Shown
+
+_MOST_CHARACTERS = 100_000
+_MOST_DISPLAYS = 100
+
+
+class Transcript:
+    """One node's output, within limits."""
+
+    def __init__(self) -> None:
+        self.items: list[Shown] = []
+        self._characters = 0
+        self._displays = 0
+
+    def keep(self, item: Shown) -> None:
+        kind, content = item
+        if kind == "display":
+            self._displays += 1
+            if self._displays <= _MOST_DISPLAYS:
+                self.items.append(item)
+        elif self._characters < _MOST_CHARACTERS:
+            self._characters += len(content)
+            if self._characters >= _MOST_CHARACTERS:
+                content = f"{content[:_MOST_CHARACTERS]}\n[later text was not kept]\n"
+            if self.items and self.items[-1][0] == kind:
+                content = self.items.pop()[1] + content
+            self.items.append((kind, content))
+
+
+class Capture:
+    """Lasts for one run. Output belongs to `transcript`, while a node has set one."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self.transcript: Transcript | None = None
+
+    def keep(self, item: Shown) -> None:
+        if self.transcript:
+            self.transcript.keep(item)
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        root = logging.getLogger()
+        streams, level = (sys.stdout, sys.stderr), root.level
+        handler = _Handler(self, streams)
+        sys.stdout, sys.stderr = _Tee(streams[0], "stdout", self), _Tee(streams[1], "stderr", self)
+        root.addHandler(handler)
+        root.setLevel(min(level, logging.INFO))
+        try:
+            with self.screen.recording(self.keep):
+                yield
+        finally:
+            root.setLevel(level)
+            root.removeHandler(handler)
+            sys.stdout, sys.stderr = streams
+
+
+class _Tee:
+    def __init__(self, stream: TextIO, kind: str, capture: Capture) -> None:
+        self._stream, self._kind, self._capture = stream, kind, capture
+
+    def write(self, text: str) -> int:
+        written = self._stream.write(text)
+        self._capture.keep((self._kind, text))
+        return written
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+class _Handler(logging.Handler):
+    """Shows the user's INFO records and everyone's warnings, unless a handler of the user's already does."""
+
+    def __init__(self, capture: Capture, streams: tuple[TextIO, TextIO]) -> None:
+        super().__init__(logging.INFO)
+        self._capture = capture
+        self._consoles = (*streams, sys.__stdout__, sys.__stderr__)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        serious = record.levelno >= logging.WARNING
+        ours = record.name.startswith("pipeline_magic")
+        if not (serious or ours or is_user_file(record.pathname)):
+            return
+        try:
+            text = f"{record.levelname} {self.format(record)}\n"
+        except (TypeError, ValueError):
+            self.handleError(record)
+            return
+        streams = list(self._other_streams(record))
+        if any(stream is console for stream in streams for console in self._consoles):
+            self._capture.keep(("stderr" if serious else "stdout", text))
+        elif not any(isinstance(stream, _Tee) for stream in streams):
+            (sys.stderr if serious else sys.stdout).write(text)
+
+    def _other_streams(self, record: logging.LogRecord) -> Iterator[Any]:
+        logger: logging.Logger | None = logging.getLogger(record.name)
+        while logger:
+            for handler in logger.handlers:
+                if isinstance(handler, logging.StreamHandler) and handler.level <= record.levelno:
+                    yield handler.stream
+            logger = logger.parent

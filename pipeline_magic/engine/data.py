@@ -1,0 +1,224 @@
+"""A run's datasets: their identity, a private copy for each consumer, and where outputs go."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pipeline_magic.catalog import FileDataset, MemoryDataset
+from pipeline_magic.engine.plan import Plan
+from pipeline_magic.engine.replaced import Guard
+from pipeline_magic.engine.workspace import Workspace
+from pipeline_magic.errors import DatasetError
+from pipeline_magic.fingerprint.code import CodeFingerprints
+from pipeline_magic.fingerprint.files import MISSING
+from pipeline_magic.fingerprint.hashing import digest_plain, unique
+from pipeline_magic.fingerprint.pieces import Namespace
+from pipeline_magic.fingerprint.values import ATOMS
+from pipeline_magic.graph import Node, is_parameter
+from pipeline_magic.store import Output, Store, pickling
+from pipeline_magic.store.values import Unreadable, describe, summary
+
+_ON_DISK: Any = object()
+
+
+class Lost(Exception):
+    """A value that a consumer needs turned out to be gone. Its node has to run again."""
+
+    def __init__(self, name: str, how: str) -> None:
+        super().__init__(f"its stored `{name}` {how}")
+        self.name = name
+
+
+@dataclass(slots=True)
+class Held:
+    output: Output
+    home: Namespace
+    #: The value itself, where a copy of it is as good as one from the store, or the only one there is.
+    value: Any = _ON_DISK
+    copier: Callable[[Any, bool], Any] | None = None
+
+
+class Data:
+    def __init__(self, workspace: Workspace, plan: Plan, store: Store, code: CodeFingerprints) -> None:
+        self._workspace, self._catalog = workspace, workspace.catalog
+        self._plan, self._store, self._code = plan, store, code
+        self._held: dict[str, Held] = {}
+        # Within a run, every consumer reads one version, whatever another process saves meanwhile.
+        self._files: dict[str, Path] = {}
+
+    def local(self, name: str) -> FileDataset | None:
+        """The dataset, if it is a file that can be checked in place."""
+        dataset = self._catalog[name] if name in self._catalog else None
+        return dataset if isinstance(dataset, FileDataset) and not dataset.remote else None
+
+    def _file(self, name: str, dataset: FileDataset) -> Path:
+        return self._files.get(name) or dataset.locate(self._plan.versions.get(name))
+
+    def identify(self, name: str) -> Held:
+        """Raises DatasetError if a dataset that has to be loaded for this cannot be."""
+        if name in self._held:
+            return self._held[name]
+        if dataset := self.local(name):
+            file = self._file(name, dataset)
+            digest = self._store.files.of(file)
+            if digest != MISSING:
+                self._files[name] = file
+            return Held(self._store.made(file, digest) or Output(digest, digest), {})
+        self._held[name] = held = self._fetch(name)
+        return held
+
+    def _fetch(self, name: str) -> Held:
+        if is_parameter(name):
+            value = self._workspace.parameter(name)
+            content = digest_plain(value) if type(value) in ATOMS else self._code.of(value).digest()
+            return Held(Output(content), {}, value, _private)
+        if name in self._plan.as_stored and not self._workspace.is_catalogued(name):
+            producer = self._plan.as_stored[name]
+            record = self._store.latest(self._workspace.slot(producer))
+            if not record or name not in record.outputs or self.objection(producer, name, record.outputs[name]):
+                raise DatasetError(f"Nothing is stored for `{name}`. Run its node `{producer.name}` first.")
+            return Held(record.outputs[name], self._workspace.home(producer))
+        # No database or server says whether its data changed, so it is loaded, once, and hashed.
+        value = self._catalog.load(name)
+        output = describe(value, {})[0]
+        return Held(output._replace(checksum=output.content), {}, value, self._copier(name))
+
+    def load(self, name: str, last: bool) -> Any:
+        """What the consumer may do with as it likes. `last` says that nothing else will ask for it."""
+        if dataset := self.local(name):
+            file = self._file(name, dataset)
+            return self._catalog.load(name, file.parent.name if dataset.versioned and file.exists() else None)
+        held = self.identify(name)
+        if held.value is not _ON_DISK:
+            if isinstance(held.value, Iterator) and not hasattr(held.value, "read") and not last:
+                held.value, twin = itertools.tee(held.value)
+                return twin
+            return held.copier(held.value, last) if held.copier else held.value
+        if not held.output.checksum:
+            raise Lost(name, "lived only for one run")
+        try:
+            return self._store.values.get(held.output, held.home)
+        except Unreadable as error:
+            raise Lost(name, str(error)) from error
+
+    def release(self, name: str) -> None:
+        if held := self._held.get(name):
+            if name in self._plan.pipeline.producers and not self._workspace.is_catalogued(name):
+                held.value = _ON_DISK
+            elif not is_parameter(name):
+                del self._held[name]
+
+    def adopt(self, node: Node, outputs: dict[str, Output]) -> None:
+        """Take a recorded result as the node's."""
+        for name, output in outputs.items():
+            if not self._workspace.is_catalogued(name):
+                self._held[name] = Held(output, self._workspace.home(node))
+
+    def objection(self, node: Node, name: str, output: Output) -> str | None:
+        """Why a recorded output cannot stand in for running the node."""
+        if not output.checksum:
+            return f"its output `{name}` cannot be stored"
+        if not self._workspace.is_catalogued(name):
+            if name in self._workspace.overwritten:
+                return f"its output `{name}` was overwritten with catalog.save"
+            if not self._store.values.has(output):
+                return f"its stored `{name}` is missing or damaged"
+        else:
+            what = self._catalog[name].location() or f"`{name}`"
+            try:
+                dataset = self.local(name)
+                file = dataset and dataset.locate()
+                found = self._store.files.of(file) if file else self.identify(name).output.checksum
+            except DatasetError:
+                found = MISSING
+            if found != output.checksum:
+                return f"its output {what} {'is missing' if found == MISSING else 'was changed since it ran'}"
+            if file:
+                self._files[name] = file
+        home = self._workspace.home(node)
+        moved = next((reference for reference in output.references if _has_moved(reference, home)), None)
+        return moved and f"its output `{name}` holds `{moved.partition(':')[2]}`, which is now defined elsewhere"
+
+    def save(self, node: Node, name: str, value: Any, guard: Guard, hold: bool) -> Output:
+        """`hold` keeps the value in memory for the run, since the store failed to give it back before."""
+        home = self._workspace.home(node)
+        self._held.pop(name, None)
+        if self._workspace.is_catalogued(name):
+            return self._publish(name, value, home, guard)
+        self._workspace.overwritten.pop(name, None)
+        copier = self._copier(name)
+        output = self._store.values.put(value, home) if copier else Output(unique(), summary=summary(value))
+        held = self._held[name] = Held(output, home)
+        if type(value) in ATOMS:
+            held.value = value
+        elif _copies_on_write(value):
+            held.value, held.copier = value.copy(deep=False), _frame
+        elif hold or not output.checksum:
+            held.value, held.copier = value, copier
+        return output
+
+    def _copier(self, name: str) -> Callable[[Any, bool], Any] | None:
+        dataset = self._catalog[name] if name in self._catalog else None
+        return None if isinstance(dataset, MemoryDataset) and dataset.shares else _private
+
+    def _publish(self, name: str, value: Any, home: Namespace, guard: Guard) -> Output:
+        dataset = self.local(name)
+        if dataset is None or value is None:
+            self._catalog.save(name, value)
+            try:
+                return self.identify(name).output
+            except DatasetError:
+                return Output(unique())  # it can be written but not read
+        with self._catalog.handling(name, "save"):
+            file = dataset.publish(value, guard.before_replacing)
+        if name not in self._plan.versions:
+            self._files[name] = file
+        digest = self._store.files.of(file)
+        output = Output(digest, digest, summary=summary(value))
+        if not dataset.stable_bytes:
+            # The file names classes by the module that they are in now.
+            described = describe(value, home)[0]
+            references = tuple(f"{home['__name__']}{r}" if r[0] == ":" else r for r in described.references)
+            content = digest_plain((described.content, self._code.of(self._catalog.entry(name)).digest()))
+            output = described._replace(content=content, checksum=digest, references=references)
+        self._store.note_made(file, output)
+        return output
+
+
+def _has_moved(reference: str, home: Namespace) -> bool:
+    try:
+        found = pickling.lookup(reference, home)
+    except LookupError:
+        return True
+    # A file written by an exported module names that module's class, where the notebook has its own.
+    own = home.get(reference.partition(":")[2], found)
+    return own is not found and getattr(own, "__module__", None) == home.get("__name__")
+
+
+def _private(value: Any, last: bool) -> Any:
+    with suppress(Exception):
+        return copy.deepcopy(value)
+    # What cannot be copied, such as a connection, is shared. Containers around it are not.
+    if type(value) is dict:
+        return {key: _private(item, last) for key, item in value.items()}
+    return type(value)(_private(item, last) for item in value) if type(value) in (list, tuple) else value
+
+
+def _frame(frame: Any, last: bool) -> Any:
+    # Copy-on-write does not guard writes through `.array`, so only the last consumer shares memory.
+    return frame.copy(deep=not last)
+
+
+def _copies_on_write(value: Any) -> bool:
+    """Cells that hold lists or other objects are shared even by a deep copy of the frame."""
+    pandas = sys.modules.get("pandas")
+    if not pandas or type(value) not in (pandas.DataFrame, pandas.Series) or pandas.__version__.startswith("2."):
+        return False
+    return not any(str(dtype) == "object" for dtype in (set(value.dtypes) if value.ndim == 2 else [value.dtype]))

@@ -1,0 +1,78 @@
+"""Running one node's function, under watch."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline_magic.engine.capture import Capture, Transcript
+from pipeline_magic.engine.figures import own_figures
+from pipeline_magic.fingerprint import natives, workers
+from pipeline_magic.fingerprint.code import Reach
+from pipeline_magic.fingerprint.observed import Observed
+from pipeline_magic.fingerprint.patches import patch_libraries, watching_readers
+from pipeline_magic.fingerprint.seeds import seeded
+from pipeline_magic.fingerprint.watch import watching
+from pipeline_magic.graph import Node
+
+
+@dataclass(slots=True)
+class Job:
+    node: Node
+    reach: Reach
+    observed: Observed
+    inputs: dict[str, Any] = field(default_factory=dict)
+    transcript: Transcript = field(default_factory=Transcript)
+    started: float = field(default_factory=time.perf_counter)
+
+
+def execute(job: Job, capture: Capture) -> dict[str, Any]:
+    """The node's outputs by name. What it read and showed is left in the job."""
+    node, pieces, observed = job.node, job.reach.pieces, job.observed
+    os.chdir(observed.folder)
+    readers = [reader for piece in pieces for reader in piece.readers]
+    _prepare(job, readers)
+    args, kwargs = node.arguments(job.inputs)
+    job.inputs = {}
+    capture.transcript = job.transcript
+    try:
+        with (
+            seeded(node.name, job.reach.seed, [each for piece in pieces for each in piece.generators]),
+            own_figures(capture.screen, job.transcript.keep),
+            watching_readers(readers),
+            watching(observed),
+        ):
+            returned = node.func(*args, **kwargs)
+    finally:
+        capture.transcript = None
+        workers.collect(observed)
+    return node.results(returned)
+
+
+def _prepare(job: Job, readers: list[tuple[dict[str, Any], str]]) -> None:
+    reach = job.reach
+    for package in reach.packages & workers.POOL_MODULES.keys():
+        with suppress(ImportError):
+            importlib.import_module(workers.POOL_MODULES[package])
+    patch_libraries()
+    job.observed.readers = [(owner["__name__"], name) for owner, name in readers]
+    for piece in reach.pieces:
+        # A cached call would hide the reads behind it.
+        for clear in piece.cache_clearers:
+            clear()
+    if not natives.all_transparent(frozenset().union(*(piece.packages for piece in reach.pieces))):
+        job.observed.suspect(text for piece in reach.pieces for text in piece.texts)
+        job.observed.suspect(_texts(job.inputs))
+
+
+def _texts(value: Any, depth: int = 4) -> Iterator[str]:
+    if isinstance(value, str | os.PathLike):
+        yield os.fsdecode(value)[:4000]
+    elif depth and isinstance(value, dict | list | tuple) and len(value) <= 1000:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item, depth - 1)

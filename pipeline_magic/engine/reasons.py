@@ -1,0 +1,76 @@
+"""Why a node runs: one small rule for each reason, each with its sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+
+from pipeline_magic.fingerprint import habits, natives
+from pipeline_magic.fingerprint.code import Reach
+from pipeline_magic.graph import Node
+
+NEVER_RAN = "it has not run yet"
+FORCED = "it was forced"
+
+# The kinds of a signature's parts. A part's key is "kind:name".
+NODE = "node"
+CODE = "code"
+LIBRARY = "library"
+PARAMETER = "parameter"
+INPUT = "input"
+ENTRY = "entry"
+
+
+def marked_always(node: Node, reach: Reach) -> Iterator[str]:
+    if node.always:
+        yield "it is marked to always run"
+
+
+def has_no_outputs(node: Node, reach: Reach) -> Iterator[str]:
+    if not node.outputs:
+        yield "it has no outputs, so it always runs"
+
+
+def has_a_live_habit(node: Node, reach: Reach) -> Iterator[str]:
+    yield from (habit for habit in habits.ALWAYS_RUN if habit in reach.habits)
+
+
+def reads_unwatchably(node: Node, reach: Reach) -> Iterator[str]:
+    if natives.UNWATCHABLE in reach.habits and not node.reads:
+        yield natives.UNWATCHABLE
+
+
+def reaches_the_opaque(node: Node, reach: Reach) -> Iterator[str]:
+    for piece in reach.pieces:
+        if piece.opaque:
+            yield f"{piece.label} holds a {piece.opaque}, which cannot be fingerprinted"
+
+
+#: Reasons that hold whatever is recorded, in the order in which they are given.
+ALWAYS = (marked_always, has_no_outputs, has_a_live_habit, reads_unwatchably, reaches_the_opaque)
+
+
+def changed_a_global(label: str) -> str:
+    return f"it changes {label} as it runs; make that value inside the node, or return it"
+
+
+def changed_parts(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """The keys that differ. What an edit newly reaches, or no longer does, follows from that edit."""
+    edited = [key for key in new if key in old and old[key] != new[key]]
+    return edited or [key for key in {**new, **old} if key not in old or key not in new]
+
+
+def sentence(key: str, old: Mapping[str, str], new: Mapping[str, str], file_of: Callable[[str], str]) -> str:
+    """`file_of` gives the path of an input that no node makes, and otherwise an empty string."""
+    kind, _, name = key.partition(":")
+    verb = "changed" if key in old and key in new else "is new" if key in new else "is no longer used"
+    if kind == NODE:
+        return "its inputs, outputs or options changed"
+    if kind == LIBRARY and verb == "changed":
+        return f"{name} went from {old[key]} to {new[key]}"
+    subjects = {
+        CODE: name,
+        LIBRARY: f"library {name}",
+        PARAMETER: f"parameter {name}" if name else "the parameters",
+        ENTRY: f"catalog entry `{name}`",
+    }
+    return f"{subjects.get(kind) or file_of(name) or f'input `{name}`'} {verb}"

@@ -1,0 +1,168 @@
+"""What a function's code says, read from the source that it was compiled from."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import dis
+import linecache
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType
+
+from pipeline_magic.fingerprint import habits
+from pipeline_magic.fingerprint.hashing import digest_plain
+from pipeline_magic.source.scope import FUNCTIONS, Chain, Function, Import, Usage, analyse
+from pipeline_magic.source.text import canonical, first_line
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The part of a piece of code's identity that does not depend on any value."""
+
+    digest: str
+    text: str
+    chains: tuple[Chain, ...]
+    imports: tuple[Import, ...]
+    assigns: frozenset[str]
+    texts: tuple[str, ...]
+    habits: frozenset[str]
+
+
+def facts_of_syntax(node: ast.AST, usage: Usage, skip: tuple[str, ...] = ()) -> Facts:
+    text = canonical(node)
+    nodes = list(ast.walk(node))
+    return Facts(
+        digest=digest_plain(text),
+        text=text,
+        chains=tuple(sorted({use.chain for use in usage.uses if use.name not in skip})),
+        imports=tuple(usage.inner_imports),
+        assigns=frozenset(usage.assigns_globals),
+        texts=tuple(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)),
+        habits=habits.in_syntax(nodes),
+    )
+
+
+# By id, with the code object held: equal code objects may come from different files.
+_known: dict[int, tuple[CodeType, Facts]] = {}
+_MOST_KNOWN = 50_000
+
+
+def facts_of(code: CodeType) -> Facts:
+    if id(code) not in _known:
+        if len(_known) > _MOST_KNOWN:
+            _known.clear()
+        definition = _definition(code)
+        _known[id(code)] = (code, _from_source(code, definition) if definition else _from_bytecode(code))
+    return _known[id(code)][1]
+
+
+def _from_source(code: CodeType, definition: Function | ast.Lambda) -> Facts:
+    if isinstance(definition, FUNCTIONS):
+        # Decorators count through the objects that they made.
+        definition = copy.copy(definition)
+        definition.decorator_list = []
+    usage = analyse([definition])
+    usage.uses = [use for use in usage.uses if use.deferred]
+    return facts_of_syntax(definition, usage, skip=code.co_freevars)
+
+
+class Source:
+    """One file's or cell's text."""
+
+    def __init__(self, text: str, filename: str) -> None:
+        self.definitions: dict[tuple[str, int], list[Function | ast.Lambda]] = defaultdict(list)
+        self.codes: set[CodeType] = set()
+        self.tree = ast.Module([], [])
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self.tree = ast.parse(text)
+                self.codes = set(_nested(compile(self.tree, filename, "exec", dont_inherit=True)))
+        except (SyntaxError, ValueError):
+            pass
+        for node in ast.walk(self.tree):
+            if isinstance(node, FUNCTIONS):
+                self.definitions[node.name, first_line(node)].append(node)
+            elif isinstance(node, ast.Lambda):
+                self.definitions["<lambda>", node.lineno].append(node)
+
+
+_parsed = lru_cache(maxsize=512)(Source)
+_by_lines: dict[str, tuple[list[str], Source]] = {}
+
+
+def source_of(filename: str) -> Source:
+    lines = linecache.getlines(filename)
+    if filename not in _by_lines or _by_lines[filename][0] is not lines:
+        _by_lines[filename] = (lines, _parsed("".join(lines), filename))
+    return _by_lines[filename][1]
+
+
+def _definition(code: CodeType) -> Function | ast.Lambda | None:
+    """The syntax of this very code. A file that was edited since it was imported does not qualify."""
+    source = source_of(code.co_filename)
+    entry = linecache.cache.get(code.co_filename, ())
+    is_cell = len(entry) == 4 and entry[1] is None and not code.co_filename.startswith(("<string", "<stdin"))
+    found = source.definitions.get((code.co_name, code.co_firstlineno), [])
+    if len(found) > 1:
+        found = _lambda_at(code, found)
+    return found[0] if found and (is_cell or code in source.codes) else None
+
+
+def _lambda_at(code: CodeType, candidates: list[Function | ast.Lambda]) -> list[Function | ast.Lambda]:
+    """Of several lambdas on one line, the innermost whose body spans all of this code."""
+    spans = [
+        ((line, column), (end_line, end_column))
+        for line, end_line, column, end_column in code.co_positions()
+        if line and end_line and column is not None and end_column
+    ]
+
+    def holds(body: ast.expr) -> bool:
+        start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
+        return all(start <= first and last <= end for first, last in spans)
+
+    found = [node for node in candidates if isinstance(node, ast.Lambda) and spans and holds(node.body)]
+    # A lambda whose body is a lambda spans the same text; only bytecode tells the two apart.
+    return [*found] if len(found) == 1 else []
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _from_bytecode(code: CodeType) -> Facts:
+    """For code with no source, such as what `exec` or `dataclass` made. It reaches whatever it may."""
+    codes = list(_nested(code))
+    steps = [step for inner in codes for step in dis.get_instructions(inner)]
+    names = sorted({name for inner in codes for name in inner.co_names})
+    loaded = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+    identity = [
+        (
+            (inner.co_code, inner.co_exceptiontable, inner.co_names, inner.co_varnames, inner.co_freevars),
+            (inner.co_argcount, inner.co_kwonlyargcount, inner.co_flags & 0x2EF),
+            [_constant(constant) for constant in inner.co_consts],
+        )
+        for inner in codes
+    ]
+    imported = [step.argval for step in steps if step.opname == "IMPORT_NAME" and step.argval]
+    return Facts(
+        digest=digest_plain(identity),
+        text="",
+        chains=tuple((name,) for name in loaded),
+        imports=tuple(Import(name, 0, name, ()) for name in imported),
+        assigns=frozenset(step.argval for step in steps if step.opname == "STORE_GLOBAL"),
+        texts=tuple(constant for inner in codes for constant in inner.co_consts if isinstance(constant, str)),
+        habits=habits.in_names(names),
+    )
+
+
+def _constant(value: object) -> str:
+    if isinstance(value, frozenset):
+        return repr(sorted(map(_constant, value)))
+    return value.co_name if isinstance(value, CodeType) else repr(value)

@@ -1,0 +1,98 @@
+"""What code does that no fingerprint can hold, as far as its text shows."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterable
+
+from pipeline_magic.source.scope import Chain
+from pipeline_magic.source.strings import called_name
+
+# Each of these is also the sentence that says why a node always runs.
+ASKS_THE_DATE = "it asks for the date or time"
+CONNECTS = "it opens a connection"
+STARTS_A_PROGRAM = "it starts a program"
+ASKS_THE_USER = "it asks for typed input"
+LOOKS_UP_NAMES = "it finds code by name, with globals(), eval or exec"
+ALWAYS_RUN = (ASKS_THE_DATE, CONNECTS, STARTS_A_PROGRAM, ASKS_THE_USER, LOOKS_UP_NAMES)
+
+DRAWS = "it draws"
+USES_RANDOM = "it uses random numbers"
+SEEDS = "it seeds a generator"
+QUERIES = "it evaluates a query"
+
+CLOCKS = frozenset({"now", "today", "utcnow"})
+_DATE_PARSERS = {"Timestamp", "to_datetime", "datetime64", "Period", "date_range", "period_range"}
+_FROM_EPOCH = {"fromtimestamp", "utcfromtimestamp", "localtime", "gmtime", "ctime", *_DATE_PARSERS}
+# How many arguments `time`'s functions take when they default to the present.
+_PRESENT = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
+_DRAWING = {"plot", "hist", "boxplot", "savefig", "subplots"}
+_RANDOM = {"random", "sample", "shuffle", "rvs"}
+_SEEDERS = {"seed", "manual_seed", "set_seed", "seed_everything", "set_random_seed"}
+_BUILTINS = {
+    "input": ASKS_THE_USER,
+    "globals": LOOKS_UP_NAMES,
+    "eval": LOOKS_UP_NAMES,
+    "exec": LOOKS_UP_NAMES,
+}
+# Clients that connect from native code, or keep connections open, where no audit event tells.
+_CLIENTS = {"psycopg", "psycopg2", "pyodbc", "MySQLdb", "oracledb", "connectorx", "grpc", "pycurl", "pyspark"}
+_CONNECTORS = ("connect", "create_engine", "read_sql", "read_database", "read_gbq")
+
+
+def in_syntax(nodes: Iterable[ast.AST]) -> frozenset[str]:
+    found: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Call) and _asks_the_date(node):
+            found.add(ASKS_THE_DATE)
+        elif isinstance(node, ast.Attribute):
+            found |= in_names([node.attr]) - {ASKS_THE_DATE}
+    return frozenset(found)
+
+
+def in_names(names: Collection[str]) -> frozenset[str]:
+    kinds = {ASKS_THE_DATE: CLOCKS, DRAWS: _DRAWING, USES_RANDOM: _RANDOM, QUERIES: {"query", "eval"}}
+    return frozenset(habit for habit, signs in kinds.items() if not signs.isdisjoint(names))
+
+
+def _asks_the_date(call: ast.Call) -> bool:
+    name = called_name(call)
+    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+    if isinstance(call.func, ast.Attribute) and name in CLOCKS:
+        return True
+    if name in _DATE_PARSERS and any(
+        isinstance(argument, ast.Constant) and str(argument.value).lower() in CLOCKS for argument in arguments
+    ):
+        return True
+    if name in _FROM_EPOCH and any(
+        isinstance(inner, ast.Call) and called_name(inner) in ("time", "time_ns") and not inner.args
+        for argument in arguments
+        for inner in ast.walk(argument)
+    ):
+        return True
+    # `moment.strftime(format)` and `moment.ctime()` format a date that they were given.
+    owner = getattr(getattr(call.func, "value", None), "id", None)
+    of_time = isinstance(call.func, ast.Name) or owner in ("time", "_time", "tm", "t_")
+    return of_time and _PRESENT.get(name) == len(arguments)
+
+
+def of_library(chain: Chain) -> Iterable[str]:
+    """`chain` starts at the library's real name, whatever the code calls it."""
+    package, name = chain[0].lstrip("_"), chain[-1]
+    if package == "builtins" and name in _BUILTINS:
+        yield _BUILTINS[name]
+    if chain[:2] == ("sys", "modules"):
+        yield LOOKS_UP_NAMES
+    if name == "getpass":
+        yield ASKS_THE_USER
+    if name in CLOCKS:
+        yield ASKS_THE_DATE
+    if package in _CLIENTS or (name.startswith(_CONNECTORS) and package not in ("sqlite3", "matplotlib")):
+        if not name.startswith("connected"):
+            yield CONNECTS
+    if package in ("matplotlib", "seaborn"):
+        yield DRAWS
+    if "random" in chain:
+        yield USES_RANDOM
+    if name in _SEEDERS:
+        yield SEEDS

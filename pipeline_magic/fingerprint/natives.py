@@ -1,0 +1,82 @@
+"""Library functions that open files from native code, where Python's audit events do not tell."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from types import ModuleType
+from typing import Any, Protocol
+
+from pipeline_magic.source.scope import Chain
+
+UNWATCHABLE = "it opens files through a native class that cannot be watched; declare them with --reads"
+
+_OPENS = re.compile(
+    r"_?(read|scan|load|open|write|save|sink|imread|imwrite|memory_map|input_stream|from_(file|path|csv|parquet))"
+    r"(_?\w+)?|dataset|sql|query|execute|\w*(File|Dataset|Reader|Store|DMatrix)"
+)
+WRITES = re.compile(r"write|save|sink|to_")
+
+# These open files through Python, or through a function that `ALWAYS_WATCHED` lists.
+_TRANSPARENT = {
+    *("numpy", "pandas", "sklearn", "scipy", "matplotlib", "seaborn", "yaml", "joblib", "PIL", "openpyxl"),
+    *("statsmodels", "plotly", "tqdm", "dateutil", "IPython", "pipeline_magic", "None"),
+}
+
+#: Reached through other libraries or as methods: module, class, and a pattern for the functions' names.
+ALWAYS_WATCHED = (
+    ("pandas", "", r"read_(parquet|feather|orc|hdf|spss)"),
+    ("pandas", "DataFrame", r"to_(parquet|feather|orc|hdf)"),
+    ("pandas", "HDFStore", r"__init__"),
+    ("polars", "DataFrame", r"write_(csv|parquet|ipc|json|ndjson|avro|delta)"),
+    ("polars", "LazyFrame", r"sink_(csv|parquet|ipc|ndjson)"),
+    ("pyarrow.parquet", "", r"read_table|write_table"),
+    ("xgboost", "Booster", r"(load|save)_model"),
+    ("lightgbm", "Booster", r"__init__|save_model"),
+    ("catboost", "CatBoost", r"(load|save)_model"),
+)
+
+
+class Findings(Protocol):
+    readers: list[tuple[dict[str, Any], str]]
+    habits: set[str]
+
+
+def all_transparent(packages: Iterable[str]) -> bool:
+    return all(package in _TRANSPARENT or package in sys.stdlib_module_names for package in packages)
+
+
+def note(found: Findings, owner: dict[str, Any], name: str, module: str) -> None:
+    """Watch `owner[name]`, a library's callable, if its name says that it opens files."""
+    value = owner.get(name)
+    package = module.partition(".")[0]
+    real_name = str(getattr(value, "__name__", name))
+    if package != "pandas" and all_transparent([package]):
+        return
+    if callable(value) and _OPENS.fullmatch(real_name):
+        if isinstance(value, type) and value.__flags__ & (1 << 8) and real_name.endswith(("File", "Dataset")):
+            found.habits.add(UNWATCHABLE)
+        found.readers.append((owner, name))
+
+
+def note_chain(found: Findings, module: ModuleType, chain: Chain) -> None:
+    for name in chain:
+        value = vars(module).get(name)
+        if not isinstance(value, ModuleType):
+            note(found, vars(module), name, module.__name__)
+            return
+        module = value
+
+
+def note_import(found: Findings, imported: str, owner: str, chain: Chain) -> None:
+    """A library imported inside a function has to be imported early, if its readers are to be watched."""
+    package = owner.partition(".")[0]
+    if (package == "pandas" or not all_transparent([package])) and any(map(_OPENS.fullmatch, chain)):
+        with suppress(Exception):
+            module = importlib.import_module(imported)
+            if imported == owner and not hasattr(module, chain[0]):
+                importlib.import_module(f"{imported}.{chain[0]}")
+            note_chain(found, sys.modules[owner], chain)

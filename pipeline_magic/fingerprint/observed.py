@@ -1,0 +1,106 @@
+"""What one node was seen to do while it ran."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from pipeline_magic.fingerprint import reads
+from pipeline_magic.fingerprint.files import MISSING, stamp
+from pipeline_magic.fingerprint.hashing import unique
+from pipeline_magic.fingerprint.reads import Outside, Read
+
+_QUOTED = re.compile(r"""['"]([^'"\n]+\.\w+)['"]""")
+
+
+@dataclass
+class Observed:
+    """Paths are absolute. A file is only stamped when opened, and hashed afterwards."""
+
+    folder: str = field(default_factory=os.getcwd)
+    #: Called with a path that exists, before the node first writes to it.
+    before_writing: Callable[[str], None] | None = None
+    opened: dict[str, str] = field(default_factory=dict)
+    #: Handed to native code, which may have read or written them.
+    touched: dict[str, str] = field(default_factory=dict)
+    written: set[str] = field(default_factory=set)
+    #: Folders it made and files it appended to, as to a log. They only have to be there.
+    kept: set[str] = field(default_factory=set)
+    temporary: set[str] = field(default_factory=set)
+    glances: dict[tuple[str, str], str] = field(default_factory=dict)
+    code: set[str] = field(default_factory=set)
+    habits: set[str] = field(default_factory=set)
+    used_relative_path: bool = False
+    #: Where worker processes report, once there are any.
+    spool: str | None = None
+    #: The module and name of each watched library function, for worker processes to watch too.
+    readers: list[tuple[str, str]] = field(default_factory=list)
+
+    def opens(self, path: str) -> None:
+        if path not in self.written and path not in self.opened:
+            self.opened[path] = stamp(path)
+
+    def writes(self, path: str) -> None:
+        if path not in self.written:
+            self.protect(path)
+            self.written.add(path)
+
+    def protect(self, path: str) -> None:
+        if self.before_writing and os.path.isfile(path) and not self.is_temporary(path):
+            self.before_writing(path)
+
+    def touches(self, path: str) -> None:
+        if path not in self.written and path not in self.touched:
+            self.touched[path] = stamp(path)
+
+    def glance(self, kind: str, target: str) -> None:
+        if (kind, target) not in self.glances:
+            self.glances[kind, target] = reads.GLANCES[kind](target)
+
+    def suspect(self, texts: Iterable[str]) -> None:
+        """Take each text that names a file as read, for code whose reads cannot all be seen."""
+        for text in texts:
+            for candidate in [text, *_QUOTED.findall(text)]:
+                if "\0" not in candidate and os.path.isfile(candidate):
+                    self.used_relative_path |= not os.path.isabs(candidate)
+                    self.touches(os.path.abspath(candidate))
+
+    def merge(self, other: Observed) -> None:
+        self.opened = {path: at for path, at in other.opened.items() if path not in self.written} | self.opened
+        self.touched = other.touched | self.touched
+        self.glances = other.glances | self.glances
+        for name in ("written", "kept", "temporary", "code", "habits"):
+            getattr(self, name).update(getattr(other, name))
+        self.used_relative_path |= other.used_relative_path
+
+    def is_temporary(self, path: str) -> bool:
+        return any(path == folder or path.startswith(folder + os.sep) for folder in self.temporary)
+
+    def all_written(self) -> set[str]:
+        return self.written | {path for path, before in self.touched.items() if stamp(path) != before}
+
+    def conclude(self, outside: Outside) -> list[Read]:
+        found = [outside.read(kind, target, self.folder, digest) for kind, target, digest in self._findings()]
+        if self.used_relative_path:
+            found.append(outside.read(reads.FOLDER, "", self.folder))
+        return found
+
+    def _findings(self) -> Iterator[tuple[str, str, str | None]]:
+        written = self.all_written()
+        opened = {path: before for path, before in self.touched.items() if path not in written} | self.opened
+        for path, before in opened.items():
+            # What it read is gone if the file has changed since, so the result can never be reused.
+            if not self.is_temporary(path) and not (before == MISSING and path in written):
+                yield reads.FILE, path, None if stamp(path) == before else unique()
+        for path in sorted(written):
+            if stamp(path) != MISSING and not self.is_temporary(path):
+                yield reads.WRITTEN, path, None
+        for path in sorted(self.kept - written):
+            if stamp(path) != MISSING and not self.is_temporary(path):
+                yield reads.PRESENCE, path, None
+        for (kind, target), digest in self.glances.items():
+            if target not in written and target not in self.kept and not self.is_temporary(target):
+                yield kind, target, digest
+        yield from ((reads.CODE, target, None) for target in sorted(self.code))

@@ -1,0 +1,76 @@
+"""Whose code is it? The user's is fingerprinted; a library's is known by its version."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+STDLIB = os.path.dirname(os.__file__) + os.sep
+OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+_INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+
+
+@cache
+def is_installed(path: str) -> bool:
+    return any(folder in path for folder in _INSTALLED) or path.startswith(OURS)
+
+
+@cache
+def is_stdlib(path: str) -> bool:
+    return path.startswith(("<frozen ", STDLIB)) and not is_installed(path)
+
+
+def is_user_file(path: str) -> bool:
+    return not is_installed(path) and not is_stdlib(path)
+
+
+def is_user_namespace(namespace: dict[str, Any]) -> bool:
+    """Whether these globals are a notebook's, a script's, or a module's that is not installed."""
+    if namespace.get("__name__") == "__main__":
+        return True
+    file = namespace.get("__file__")
+    if isinstance(file, str):
+        return is_user_file(file) and not file.endswith((".so", ".pyd"))
+    if folders := list(namespace.get("__path__", ())):
+        return all(is_user_file(folder + os.sep) for folder in folders)
+    # With no file: built in, made by a library, or made by the user's `exec`.
+    top = str(namespace.get("__name__", "")).partition(".")[0]
+    if top in sys.stdlib_module_names or top.startswith("namedtuple_"):
+        return False
+    package = getattr(sys.modules.get(top), "__dict__", namespace)
+    return package is namespace or "__file__" not in package or is_user_namespace(package)
+
+
+def is_user_module(module: Any) -> bool:
+    return isinstance(module, ModuleType) and is_user_namespace(vars(module))
+
+
+def is_user_class(kind: type) -> bool:
+    name = kind.__module__
+    if name in ("types", "abc") and getattr(sys.modules[name], kind.__name__, None) is not kind:
+        # Classes made by a call, such as `make_dataclass`, name these modules. Built-in types are immutable.
+        return not kind.__flags__ & (1 << 8)
+    module = sys.modules.get(name)
+    return is_user_module(module) if module else str(name).partition(".")[0] not in sys.modules
+
+
+def is_user_package(name: str) -> bool:
+    """Tells without importing it. Raises ModuleNotFoundError."""
+    if name in sys.modules:
+        return is_user_module(sys.modules[name])
+    spec = importlib.util.find_spec(name)
+    if spec is None:
+        raise ModuleNotFoundError(name)
+    places = [spec.origin] if spec.has_location else [f"{p}/" for p in spec.submodule_search_locations or ()]
+    return any(place and is_user_file(place) for place in places)
+
+
+@cache
+def process_start() -> float:
+    import psutil
+
+    return psutil.Process().create_time()

@@ -1,0 +1,76 @@
+"""Each node draws from its own stream, so that its numbers do not depend on which nodes ran before."""
+
+from __future__ import annotations
+
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from pipeline_magic.fingerprint.hashing import digest_plain
+from pipeline_magic.fingerprint.values import digest_value
+
+_UNSEEDED = "unseeded"
+
+
+def _numpy() -> Any:
+    return sys.modules.get("numpy.random")
+
+
+def is_generator(value: Any) -> bool:
+    numpy = _numpy()
+    return isinstance(value, random.Random) or bool(numpy and type(value) in (numpy.Generator, numpy.RandomState))
+
+
+def origin(generator: Any) -> str:
+    """What a generator was seeded with, or its state where it does not remember that."""
+    hidden = (vars(random)["_inst"], _numpy() and _numpy().mtrand._rand)
+    if isinstance(generator, random.SystemRandom) or any(generator is known for known in hidden):
+        return _UNSEEDED
+    if isinstance(generator, random.Random):
+        return digest_plain(generator.getstate())
+    if not hasattr(generator, "bit_generator"):
+        return digest_value(generator.get_state())
+    bits = generator.bit_generator
+    entropy = getattr(bits.seed_seq, "entropy", None)
+    if entropy is None:
+        return digest_value(bits.state)
+    # NumPy draws 128 bits when it is given no seed.
+    if isinstance(entropy, int) and entropy >> 96:
+        return _UNSEEDED
+    return digest_value((type(bits).__name__, entropy, bits.seed_seq.spawn_key))
+
+
+@contextmanager
+def seeded(node: str, setup_seed: str | None, generators: Iterable[Any]) -> Iterator[None]:
+    """Seed the global generators if setup does, and each seeded one that the node reaches. Then put all back."""
+    with ExitStack() as stack:
+        for generator in {id(generator): generator for generator in generators}.values():
+            if (source := origin(generator)) != _UNSEEDED:
+                _reseed(generator, _derive(source, node), stack)
+        if setup_seed is not None:
+            seed = _derive(setup_seed, node)
+            for module in filter(None, [random, _numpy()]):
+                _reseed(module, seed, stack)
+            if torch := sys.modules.get("torch"):
+                stack.callback(torch.set_rng_state, torch.get_rng_state())
+                torch.manual_seed(seed)
+        yield
+
+
+def _derive(source: str, node: str) -> int:
+    return int(digest_plain((source, node))[:8], 16)
+
+
+def _reseed(generator: Any, seed: int, stack: ExitStack) -> None:
+    if hasattr(generator, "bit_generator"):
+        bits = generator.bit_generator
+        stack.callback(setattr, bits, "state", bits.state)
+        bits.state = type(bits)(seed).state
+        return
+    if hasattr(generator, "getstate"):
+        stack.callback(generator.setstate, generator.getstate())
+    else:
+        stack.callback(generator.set_state, generator.get_state())
+    generator.seed(seed)

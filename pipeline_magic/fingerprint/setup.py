@@ -1,0 +1,89 @@
+"""Setup: top-level statements that change a library's state, which no value's fingerprint shows."""
+
+from __future__ import annotations
+
+import ast
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from types import FunctionType, ModuleType
+from typing import Any
+
+from pipeline_magic.fingerprint import habits
+from pipeline_magic.fingerprint.functions import source_of
+from pipeline_magic.fingerprint.ownership import is_user_class, is_user_module
+from pipeline_magic.source.changes import configures, reports, roots
+from pipeline_magic.source.scope import FUNCTIONS, chain_of, own_nodes
+
+_DATA_PACKAGES = {"builtins", "collections", "numpy", "pandas", "sklearn", "pipeline_magic"}
+
+
+@dataclass(frozen=True)
+class LiveNotebook:
+    """What stands in for a module's text in a kernel."""
+
+    namespace: dict[str, Any]
+    #: The statements that export would write.
+    exported: Sequence[ast.stmt] = ()
+    #: Setup calls in ordinary cells. Export leaves them behind, but in this kernel they are in force.
+    untagged: Sequence[ast.stmt] = ()
+
+
+def setup_statements(namespace: dict[str, Any], notebook: LiveNotebook | None) -> list[ast.stmt]:
+    if notebook and namespace is notebook.namespace:
+        body, script = notebook.exported, False
+    else:
+        file = namespace.get("__file__")
+        body = source_of(file).tree.body if isinstance(file, str) else ()
+        script = namespace.get("__name__") == "__main__"
+    return [statement for statement in body if _is_setup(statement, namespace, script)]
+
+
+def concerns(statement: ast.stmt, node_habits: set[str]) -> bool:
+    """Whether an untagged setup call can change what a node with these habits gives."""
+    text = ast.unparse(statement)
+    if text.startswith(("warnings.", "logging.", "filterwarnings", "load_dotenv", "tqdm")) or "display." in text:
+        return False
+    if "seed" in text:
+        return habits.USES_RANDOM in node_habits
+    if text.startswith(("plt.", "sns.", "mpl.", "matplotlib.", "seaborn.")):
+        return habits.DRAWS in node_habits
+    return True
+
+
+def _is_setup(statement: ast.stmt, namespace: dict[str, Any], script: bool) -> bool:
+    if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+        return False
+    if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
+        return False
+    for node in own_nodes([statement]):
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            if _has_unseen_state(node, namespace, called=False):
+                return True
+            continue
+        call = node.value if isinstance(node, ast.Expr) else node
+        # A script's other calls are its work, such as running the pipeline.
+        for_effect = isinstance(node, ast.Expr) and not script
+        if isinstance(call, ast.Call) and (configures(call) or (for_effect and not reports(call))):
+            if _has_unseen_state(call.func, namespace, called=True):
+                return True
+    return False
+
+
+def _has_unseen_state(target: ast.AST, namespace: dict[str, Any], called: bool) -> bool:
+    """The user's own data counts by its value, and only for the nodes that reach it."""
+    names = [name for name in roots(target) if name in namespace]
+    if not names or (chain_of(target) or ())[:2] == ("sys", "path"):
+        return False
+    value = namespace[names[0]]
+    if isinstance(value, ModuleType):
+        return called or not is_user_module(value)
+    if isinstance(value, type):
+        return called or not is_user_class(value)
+    if isinstance(value, logging.Logger | logging.Handler | PurePath):
+        return False
+    if isinstance(value, FunctionType) or (callable(value) and isinstance(target, ast.Name)):
+        return called
+    kind = type(value)
+    return not is_user_class(kind) and kind.__module__.partition(".")[0] not in _DATA_PACKAGES

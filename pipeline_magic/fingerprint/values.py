@@ -1,0 +1,194 @@
+"""The identity of a value: its type and content, wherever and however it was built."""
+
+from __future__ import annotations
+
+import copyreg
+import logging
+import marshal
+import os
+import sys
+import weakref
+from collections.abc import Iterator
+from pathlib import PurePath
+from types import FunctionType, MappingProxyType, ModuleType
+from typing import Any
+
+from pipeline_magic.fingerprint import frames
+from pipeline_magic.fingerprint.hashing import MARSHAL_VERSION, Hasher, digest_plain
+
+ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_CACHES = (weakref.WeakKeyDictionary, weakref.WeakValueDictionary, weakref.WeakSet)
+
+
+class Opaque(Exception):
+    """The value has no identity that can be compared: a connection, a lock, a lazy plan."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(type(value).__name__)
+
+
+class TooLarge(Exception):
+    """The value has more objects than are worth walking."""
+
+
+class ValueHasher:
+    """Walks a value as pickle would, but in an order that depends on content alone.
+
+    Functions, classes and modules go to `code`, which knows them only by name; subclasses say more.
+    """
+
+    def __init__(self, budget: float = float("inf")) -> None:
+        self._hasher = Hasher()
+        # The object is held too, so that its id is not given to another.
+        self._seen: dict[int, tuple[int, Any]] = {}
+        self._budget = budget
+        #: Top-level modules of the types met.
+        self.packages: set[str] = set()
+        #: Short texts met, which may be paths.
+        self.texts: list[str] = []
+        #: Whether anything met can change in place.
+        self.mutable = False
+
+    def digest(self, value: Any) -> str:
+        self.feed(value)
+        return self._hasher.hexdigest()
+
+    def write(self, *plain: Any) -> None:
+        self._hasher.update(marshal.dumps(plain, MARSHAL_VERSION))
+
+    def feed(self, value: Any) -> None:
+        kind = type(value)
+        if kind in ATOMS:
+            self._atoms("atom", (value,))
+            return
+        self._budget -= 1
+        if self._budget < 0:
+            raise TooLarge
+        if kind is tuple:
+            self._items("tuple", value)
+        elif kind in (set, frozenset):
+            self._set(value)
+        elif isinstance(value, type | ModuleType) or kind is FunctionType:
+            self.code(value)
+        elif kind is list:
+            if self.first_visit(value):
+                self._items("list", value)
+        elif kind is dict or kind is MappingProxyType:
+            if self.first_visit(value):
+                self._items("keys", list(value))
+                self._items("values", list(value.values()))
+        else:
+            self.instance(value)
+
+    def first_visit(self, value: Any, mutable: bool = True) -> bool:
+        """One list held twice differs from two equal lists, as soon as a node changes it."""
+        self.mutable |= mutable
+        if seen := self._seen.get(id(value)):
+            self.write("again", seen[0])
+            return False
+        self._seen[id(value)] = (len(self._seen), value)
+        return True
+
+    def _atoms(self, tag: str, values: Any) -> None:
+        self.write(tag, values)
+        if len(values) <= 200 and len(self.texts) < 2000:
+            self.texts += [value for value in values if type(value) is str and len(value) < 4000]
+
+    def _items(self, tag: str, items: Any) -> None:
+        if ATOMS.issuperset(map(type, items)):
+            self._atoms(tag, items)
+            return
+        self.write(tag, len(items))
+        for item in items:
+            self.feed(item)
+
+    def _set(self, items: Any) -> None:
+        self.mutable |= type(items) is set
+        outer, seen, digests = self._hasher, self._seen, []
+        try:
+            for item in items:
+                if type(item) in ATOMS:
+                    digests.append(digest_plain(item))
+                else:
+                    self._hasher, self._seen = Hasher(), dict(seen)
+                    digests.append(self.digest(item))
+        finally:
+            self._hasher, self._seen = outer, seen
+        self.write(type(items).__name__, sorted(digests))
+
+    def code(self, value: Any) -> None:
+        if isinstance(value, ModuleType):
+            self.named(value.__name__, "")
+        elif is_importable(value) or (isinstance(value, type) and "<" not in value.__qualname__):
+            self.named(value.__module__, value.__qualname__)
+        else:
+            raise Opaque(value)
+
+    def named(self, module: str | None, name: str) -> None:
+        self.packages.add(str(module).partition(".")[0])
+        self.write("named", module, name)
+
+    def instance(self, value: Any) -> None:
+        kind = type(value)
+        if frames.is_lazy(kind):
+            raise Opaque(value)
+        if isinstance(value, PurePath):
+            self._atoms("path", (str(value),))
+        elif _is_ambient(value):
+            self.write("ambient")
+        elif (pieces := frames.pieces(value)) is not None:
+            self.mutable = True
+            self.named(kind.__module__, kind.__name__.removeprefix("Range"))
+            self._pieces(pieces)
+        else:
+            self._reduced(value)
+
+    def _pieces(self, pieces: Iterator[Any]) -> None:
+        for piece in pieces:
+            if type(piece) is memoryview:
+                self._hasher.update(piece)
+            else:
+                self.feed(piece)
+
+    def _reduced(self, value: Any) -> None:
+        if id(value) in self._seen:
+            self.first_visit(value)
+            return
+        try:
+            reducer = copyreg.dispatch_table.get(type(value))
+            reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        except Exception as error:
+            raise Opaque(value) from error
+        if isinstance(reduced, str):
+            self.named(getattr(value, "__module__", None) or type(value).__module__, reduced)
+            return
+        make, args, state, items, pairs = (*reduced, None, None, None)[:5]
+        # What has no state, such as a date, is the same whether it is shared or not.
+        if state is not None or items is not None or pairs is not None or hasattr(value, "__setitem__"):
+            self.first_visit(value)
+        if isinstance(value, set | frozenset):
+            args = (frozenset(value),)
+        self.feed((make, args, state, items and list(items), pairs and list(pairs)))
+
+
+def _is_ambient(value: Any) -> bool:
+    """Part of the process rather than of any result. Environment variables are tracked as they are read."""
+    streams = (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)
+    return (
+        isinstance(value, (logging.Logger, logging.LoggerAdapter, logging.Handler, *_CACHES))
+        or value is os.environ
+        or any(value is stream for stream in streams)
+    )
+
+
+def is_importable(value: Any) -> bool:
+    """Whether the function's or class's own module holds it under its own name."""
+    found: Any = sys.modules.get(getattr(value, "__module__", None) or "")
+    for name in getattr(value, "__qualname__", "<").split("."):
+        found = getattr(found, name, None)
+    return found is value
+
+
+def digest_value(value: Any) -> str:
+    """Raises `Opaque` for a value that has no identity."""
+    return digest_plain(value) if type(value) in ATOMS else ValueHasher().digest(value)

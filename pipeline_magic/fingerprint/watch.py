@@ -1,0 +1,178 @@
+"""Seeing what running code reads and writes, through Python's audit events."""
+
+from __future__ import annotations
+
+import glob
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pipeline_magic.fingerprint import habits, reads
+from pipeline_magic.fingerprint.callers import Caller, caller
+from pipeline_magic.fingerprint.observed import Observed
+from pipeline_magic.fingerprint.ownership import is_user_module
+
+Handler = Callable[..., None]
+
+# Programs that these start only describe the machine, or are worker processes.
+_INTROSPECTORS = {
+    *("joblib", "loky", "multiprocessing", "concurrent", "platform", "ctypes", "uuid", "threadpoolctl"),
+    *("matplotlib", "sklearn", "numpy", "scipy", "pandas", "torch", "psutil", "cpuinfo"),
+}
+
+# An audit hook belongs to the process and cannot be removed, so its state is the module's.
+_watchers: dict[int, list[Observed]] = {}
+_busy = threading.local()
+_installed = False
+
+
+@contextmanager
+def watching(observed: Observed) -> Iterator[Observed]:
+    """What this thread does, and threads that work for it, is noted in `observed`."""
+    global _installed
+    if not _installed:
+        _installed = True
+        sys.addaudithook(_audit)
+    thread = threading.get_ident()
+    _watchers.setdefault(thread, []).append(observed)
+    try:
+        yield observed
+    finally:
+        _watchers[thread].pop()
+        if not _watchers[thread]:
+            del _watchers[thread]
+
+
+def report(handler: Handler, *args: Any) -> None:
+    """Call `handler(observed, caller, *args)` for each watcher that the current call concerns."""
+    if not _watchers or getattr(_busy, "flag", False):
+        return
+    _busy.flag = True
+    try:
+        if (by := caller(sys._getframe(1))) is None:
+            return
+        if own := _watchers.get(threading.get_ident()):
+            handler(own[-1], by, *args)
+        elif by.has_user_frame or "concurrent" in by.standard or "multiprocessing" in by.standard:
+            # A pool's thread. Which node it works for is unknown, so each takes note.
+            for stack in list(_watchers.values()):
+                for observed in stack[-1:]:
+                    handler(observed, by, *args)
+    finally:
+        _busy.flag = False
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if _watchers and event in _HANDLERS:
+        report(_HANDLERS[event], *args)
+
+
+def path_of(observed: Observed, by: Caller, given: Any) -> str | None:
+    """The absolute path, if it is one that the node's result may depend on."""
+    if not isinstance(given, str | bytes | os.PathLike):
+        return None
+    text = os.fsdecode(given)
+    path = os.path.abspath(text)
+    if "\0" in path or not by.cares_about(path):
+        return None
+    observed.used_relative_path |= not os.path.isabs(text)
+    return path
+
+
+def _open(observed: Observed, by: Caller, given: Any, mode: str | None, flags: int) -> None:
+    if "tempfile" in by.standard or "rmtree" in by.standard or not (path := path_of(observed, by, given)):
+        return
+    writing = flags & (os.O_WRONLY | os.O_RDWR)
+    if writing and flags & os.O_APPEND:
+        observed.kept.add(path)
+    elif writing:
+        if flags & os.O_RDWR and not flags & (os.O_TRUNC | os.O_EXCL):
+            observed.opens(path)
+        if not os.path.isdir(path):
+            observed.writes(path)
+    elif not os.path.isdir(path):
+        observed.opens(path)
+
+
+def _list(observed: Observed, by: Caller, given: Any) -> None:
+    # A glob is known by its matches, so that other files in the folder do not matter.
+    globbing = not by.standard.isdisjoint({"glob", "rglob", "_select_from", "rmtree"})
+    if not globbing and (path := path_of(observed, by, "." if given is None else given)):
+        observed.glance(reads.LISTING, path)
+
+
+def _glob(observed: Observed, by: Caller, pattern: Any, _: Any, root: Any, *rest: Any) -> None:
+    _matches(observed, by, root or "", os.fsdecode(pattern))
+
+
+def _matches(observed: Observed, by: Caller, folder: Any, pattern: Any) -> None:
+    if path_of(observed, by, os.path.join(os.fsdecode(folder), pattern)):
+        start = glob.escape(os.path.abspath(os.fsdecode(folder)))
+        observed.glance(reads.MATCHES, os.path.normpath(os.path.join(start, pattern)))
+
+
+def _rename(observed: Observed, by: Caller, source: Any, target: Any, *rest: Any) -> None:
+    if path := path_of(observed, by, source):
+        observed.opens(path)
+    if path := path_of(observed, by, target):
+        observed.writes(path)
+
+
+def _mkdir(observed: Observed, by: Caller, given: Any, *rest: Any) -> None:
+    if "tempfile" not in by.standard and (path := path_of(observed, by, given)):
+        observed.kept.add(path)
+
+
+def _temporary(observed: Observed, by: Caller, path: Any) -> None:
+    # One that the user's own code makes and leaves is an output like any other.
+    if not by.is_user:
+        observed.temporary.add(os.path.abspath(os.fsdecode(path)))
+    elif "mkdtemp" not in by.standard:
+        observed.written.add(os.path.abspath(os.fsdecode(path)))
+
+
+def _program(observed: Observed, by: Caller, *rest: Any) -> None:
+    if _INTROSPECTORS.isdisjoint([*by.libraries[:1], *by.standard - {"concurrent"}]):
+        observed.habits.add(habits.STARTS_A_PROGRAM)
+
+
+def _connection(observed: Observed, by: Caller, *rest: Any) -> None:
+    if {"multiprocessing", "socketpair"}.isdisjoint(by.standard):
+        observed.habits.add(habits.CONNECTS)
+
+
+def _database(observed: Observed, by: Caller, database: Any) -> None:
+    if database not in ("", ":memory:") and (by.is_user or path_of(observed, by, database)):
+        observed.habits.add(habits.CONNECTS)
+
+
+def uses_code(observed: Observed, by: Caller, module: str, name: str) -> None:
+    """Code that was found by name at run time: unpickled, or imported with `import_module`."""
+    if module not in sys.modules or is_user_module(sys.modules[module]):
+        observed.code.add(f"{module}:{name}")
+
+
+_HANDLERS: dict[str, Handler] = {
+    "open": _open,
+    "os.listdir": _list,
+    "os.scandir": _list,
+    "glob.glob/2": _glob,
+    "pathlib.Path.glob": _matches,
+    "pathlib.Path.rglob": lambda observed, by, folder, pattern: _matches(observed, by, folder, f"**/{pattern}"),
+    "os.rename": _rename,
+    "os.mkdir": _mkdir,
+    "tempfile.mkstemp": _temporary,
+    "tempfile.mkdtemp": _temporary,
+    "subprocess.Popen": _program,
+    "os.system": _program,
+    "os.posix_spawn": _program,
+    "os.spawn": _program,
+    "socket.connect": _connection,
+    "socket.sendto": _connection,
+    "http.client.send": _connection,
+    "sqlite3.connect": _database,
+    "pickle.find_class": uses_code,
+}

@@ -1,0 +1,1 @@
+"""Which names a piece of Python binds, uses and changes. Shared by export and fingerprints."""

@@ -1,0 +1,69 @@
+"""What one run of one node depended on, and what it gave."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from pipeline_magic.fingerprint.hashing import digest_bytes, digest_plain
+from pipeline_magic.fingerprint.reads import Read
+
+#: ("stdout", text), ("stderr", text), or ("display", {"data": MIME bundle, "metadata": ...}).
+Shown: TypeAlias = tuple[str, Any]
+
+
+class Output(NamedTuple):
+    #: What consumers compare: equal content gives equal digests.
+    content: str
+    #: The digest of the stored bytes, or of the catalog dataset. Empty if the value could not be kept.
+    checksum: str = ""
+    size: int = 0
+    #: A small value's bytes in base64, which spares it a file.
+    inline: str = ""
+    #: The user's classes and functions in the value, as "module:name". No module means the producer's own.
+    references: tuple[str, ...] = ()
+    #: The libraries of the types in the value.
+    packages: tuple[str, ...] = ()
+    #: The type and shape, for people to read.
+    summary: str = ""
+
+    @classmethod
+    def decoded(cls, fields: list[Any]) -> Output:
+        content, checksum, size, inline, references, packages, summary = fields
+        return cls(content, checksum, size, inline, tuple(references), tuple(packages), summary)
+
+
+@dataclass(slots=True)
+class Record:
+    #: The digest of `parts`.
+    key: str
+    #: Digests by "kind:name", of everything that is known before the node runs.
+    parts: dict[str, str]
+    reads: list[Read]
+    outputs: dict[str, Output]
+    seconds: float
+    finished: float
+    #: Why this result must not be reused, if it must not.
+    always: list[str] = field(default_factory=list)
+    #: The changes that `cache accept` waved through.
+    accepted: list[str] = field(default_factory=list)
+    shown: list[Shown] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        """One key has several records if it ran on different files, so that undoing a file's edit is free."""
+        return digest_plain((self.key, [tuple(read) for read in self.reads])) if self.reads else self.key
+
+    def encoded(self) -> bytes:
+        body = json.dumps([getattr(self, name) for name in self.__slots__]).encode()
+        return digest_bytes(body).encode() + body
+
+    @classmethod
+    def decoded(cls, stored: bytes) -> Record | None:
+        """None if the bytes are damaged."""
+        if not isinstance(stored, bytes) or digest_bytes(stored[32:]).encode() != stored[:32]:
+            return None
+        key, parts, reads, outputs, *rest = json.loads(stored[32:].decode())
+        made = {name: Output.decoded(fields) for name, fields in outputs.items()}
+        return cls(key, parts, [Read(*read) for read in reads], made, *rest)

@@ -1,0 +1,154 @@
+"""`.pipeline-magic/`: what ran, on what, and what it gave. Deleting it costs only time."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from pipeline_magic.fingerprint.files import STORE_FOLDER, FileDigests
+from pipeline_magic.fingerprint.hashing import digest_plain
+from pipeline_magic.store.database import Database
+from pipeline_magic.store.records import Output, Record
+from pipeline_magic.store.values import Values
+
+#: Each format has its own folder, so that two releases can share a project.
+FORMAT = "v1"
+DEFAULT_SIZE_CAP = 20 * 10**9
+_RECORDS_PER_KEY = 8
+
+
+class Store:
+    """Open for one run or one question. Nothing is created until something is written."""
+
+    def __init__(self, root: Path, size_cap: int = DEFAULT_SIZE_CAP) -> None:
+        self.root = root
+        self.size_cap = size_cap
+        self.folder = root / STORE_FOLDER
+        self.replaced = self.folder / "replaced"
+        self.database = Database(self.folder / FORMAT / "index.sqlite")
+        self.values = Values(self.folder / FORMAT / "values", self.database, self.prepare)
+        self.files = FileDigests(self)
+        self._latest: dict[str, Record | None] = {}
+        self._made: dict[tuple[str, str], Output] = {}
+        self._sources: set[str] = set()
+        self._remembered: dict[tuple[str, str], Any] = {}
+
+    def prepare(self) -> None:
+        if not self.values.folder.is_dir():
+            self.values.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / ".gitignore").write_text("*\n")
+
+    def flush(self) -> None:
+        if self.database.pending:
+            with suppress(OSError):
+                self.prepare()
+            self.database.flush()
+
+    def close(self) -> None:
+        self.flush()
+        self.database.close()
+
+    @contextmanager
+    def exclusive(self, waiting: Callable[[], None]) -> Iterator[None]:
+        """Keep other runs from writing the project's datasets meanwhile."""
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as stack:
+            with suppress(PermissionError, NotImplementedError, NotADirectoryError):
+                self.prepare()
+                lock = FileLock(self.folder / "run.lock", is_singleton=True)
+                try:
+                    lock.acquire(timeout=0)
+                except Timeout:
+                    waiting()
+                    lock.acquire()
+                stack.callback(lock.release)
+            yield
+
+    def preload(self, slots: Iterable[str]) -> None:
+        """Fetch these nodes' latest records in one query."""
+        wanted = [slot for slot in slots if slot not in self._latest]
+        self._latest |= dict.fromkeys(wanted)
+        sql = "SELECT slot, body FROM json_each(?) JOIN latest ON slot = value JOIN records ON records.id = latest.id"
+        for slot, body in self.database.query(sql, json.dumps(wanted)):
+            self._latest[slot] = Record.decoded(body)
+
+    def latest(self, slot: str) -> Record | None:
+        """The record that a node last made or reused."""
+        if slot not in self._latest:
+            self.preload([slot])
+        return self._latest[slot]
+
+    def records(self, key: str) -> list[Record]:
+        """Newest first."""
+        sql = "SELECT body FROM records WHERE key = ? ORDER BY finished DESC LIMIT ?"
+        found = (Record.decoded(body) for (body,) in self.database.query(sql, key, _RECORDS_PER_KEY))
+        return [record for record in found if record and record.key == key]
+
+    def add(self, slot: str, record: Record) -> None:
+        row = (record.id, record.key, record.finished, record.encoded())
+        self.database.write("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", *row)
+        self.point(slot, record)
+
+    def point(self, slot: str, record: Record) -> None:
+        if self._latest.get(slot) is not record:
+            self._latest[slot] = record
+            self.database.write("INSERT OR REPLACE INTO latest VALUES (?, ?)", slot, record.id)
+
+    def keep_source(self, digest: str, text: str) -> None:
+        if digest not in self._sources:
+            self._sources.add(digest)
+            self.database.write("INSERT OR IGNORE INTO sources VALUES (?, ?)", digest, text)
+
+    def source(self, digest: str) -> str:
+        return "".join(text for (text,) in self.database.query("SELECT text FROM sources WHERE digest = ?", digest))
+
+    def _name(self, path: Path) -> str:
+        return ascii(str(path).removeprefix(f"{self.root}{os.sep}"))
+
+    def note_made(self, path: Path, output: Output) -> None:
+        """A run wrote the file with this checksum."""
+        self._made[self._name(path), output.checksum] = output
+        row = (self._name(path), output.checksum, json.dumps(output))
+        self.database.write("INSERT OR REPLACE INTO made VALUES (?, ?, ?)", *row)
+
+    def made(self, path: Path, digest: str) -> Output | None:
+        key = (self._name(path), digest)
+        if key not in self._made:
+            for (text,) in self.database.query("SELECT output FROM made WHERE path = ? AND digest = ?", *key):
+                with suppress(ValueError, TypeError):
+                    self._made[key] = Output.decoded(json.loads(text))
+        return self._made.get(key)
+
+    def set_aside(self, path: Path) -> Path:
+        """Copy a file that no run can make again to `replaced/`."""
+        self.prepare()
+        inside = path.relative_to(self.root if path.is_relative_to(self.root) else path.anchor)
+        moment = time.strftime("%Y-%m-%dT%H.%M.%S")
+        places = (self.replaced / f"{moment}{f'-{n}' if n else ''}" / inside for n in range(1 << 30))
+        target = next(place for place in places if not place.exists())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, target)
+        return target
+
+    def recall(self, key: str, stamp: str) -> Any:
+        if (key, stamp) in self._remembered:
+            return self._remembered[key, stamp]
+        sql = "SELECT value, checksum FROM memo WHERE key = ? AND stamp = ?"
+        for value, checksum in self.database.query(sql, ascii(key), stamp):
+            if checksum == digest_plain(value):
+                return json.loads(value)
+        return None
+
+    def remember(self, key: str, stamp: str, value: Any) -> None:
+        self._remembered[key, stamp] = value
+        text = json.dumps(value)
+        self.database.write(
+            "INSERT OR REPLACE INTO memo VALUES (?, ?, ?, ?)", ascii(key), stamp, text, digest_plain(text)
+        )
