@@ -62,6 +62,9 @@ class DataCatalog:
             self._datasets[name] = dataset
         return self._datasets[name]
 
+    def get(self, name: str) -> AbstractDataset | None:
+        return self[name] if name in self else None  # noqa: SIM401
+
     def entry(self, name: str) -> dict[str, Any]:
         """What defines the dataset, however it was spelt. It holds credentials: hash it, never show it."""
         if name not in self:

@@ -113,7 +113,9 @@ class Assessor:
                 verdict.reasons = ["the order of its code or setup changed"]
 
     def changes(self, old: Mapping[str, str], new: Mapping[str, str], ignored: set[str]) -> list[str]:
-        keys = reasons.changed_parts(*({k: v for k, v in parts.items() if k not in ignored} for parts in (old, new)))
+        keys = reasons.changed_parts(
+            *({k: v for k, v in parts.items() if k not in ignored} for parts in (old, new))
+        )
         # A parameter's own keys say more than it does.
         keys = [key for key in keys if not any(_is_inside(other, key) for other in keys)]
         return [reasons.sentence(key, old, new, self._raw_file) for key in keys]
@@ -132,7 +134,9 @@ class Assessor:
     def _signature(self, node: Node) -> tuple[Reach, dict[str, str]]:
         reach = self.code.of(node.func)
         packages: set[str] = set()
-        parts = {f"{reasons.NODE}:": digest_plain((node.name, node.input_wiring, node.output_wiring, node.reads))}
+        parts = {
+            f"{reasons.NODE}:": digest_plain((node.name, node.input_wiring, node.output_wiring, node.reads))
+        }
         for name in node.inputs:
             held = self.data.identify(name)
             if is_parameter(name):

@@ -55,7 +55,7 @@ class Data:
 
     def local(self, name: str) -> FileDataset | None:
         """The dataset, if it is a file that can be checked in place."""
-        dataset = self._catalog[name] if name in self._catalog else None
+        dataset = self._catalog.get(name)
         return dataset if isinstance(dataset, FileDataset) and not dataset.remote else None
 
     def _file(self, name: str, dataset: FileDataset) -> Path:
@@ -82,7 +82,11 @@ class Data:
         if name in self._plan.as_stored and not self._workspace.is_catalogued(name):
             producer = self._plan.as_stored[name]
             record = self._store.latest(self._workspace.slot(producer))
-            if not record or name not in record.outputs or self.objection(producer, name, record.outputs[name]):
+            if (
+                not record
+                or name not in record.outputs
+                or self.objection(producer, name, record.outputs[name])
+            ):
                 raise DatasetError(f"Nothing is stored for `{name}`. Run its node `{producer.name}` first.")
             return Held(record.outputs[name], self._workspace.home(producer))
         # No database or server says whether its data changed, so it is loaded, once, and hashed.
@@ -144,7 +148,9 @@ class Data:
                 self._files[name] = file
         home = self._workspace.home(node)
         moved = next((reference for reference in output.references if _has_moved(reference, home)), None)
-        return moved and f"its output `{name}` holds `{moved.partition(':')[2]}`, which is now defined elsewhere"
+        return (
+            moved and f"its output `{name}` holds `{moved.partition(':')[2]}`, which is now defined elsewhere"
+        )
 
     def save(self, node: Node, name: str, value: Any, guard: Guard, hold: bool) -> Output:
         """`hold` keeps the value in memory for the run, since the store failed to give it back before."""
@@ -165,7 +171,7 @@ class Data:
         return output
 
     def _copier(self, name: str) -> Callable[[Any, bool], Any] | None:
-        dataset = self._catalog[name] if name in self._catalog else None
+        dataset = self._catalog.get(name)
         return None if isinstance(dataset, MemoryDataset) and dataset.shares else _private
 
     def _publish(self, name: str, value: Any, home: Namespace, guard: Guard) -> Output:
@@ -219,6 +225,12 @@ def _frame(frame: Any, last: bool) -> Any:
 def _copies_on_write(value: Any) -> bool:
     """Cells that hold lists or other objects are shared even by a deep copy of the frame."""
     pandas = sys.modules.get("pandas")
-    if not pandas or type(value) not in (pandas.DataFrame, pandas.Series) or pandas.__version__.startswith("2."):
+    if (
+        not pandas
+        or type(value) not in (pandas.DataFrame, pandas.Series)
+        or pandas.__version__.startswith("2.")
+    ):
         return False
-    return not any(str(dtype) == "object" for dtype in (set(value.dtypes) if value.ndim == 2 else [value.dtype]))
+    return not any(
+        str(dtype) == "object" for dtype in (set(value.dtypes) if value.ndim == 2 else [value.dtype])
+    )

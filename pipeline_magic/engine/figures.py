@@ -13,7 +13,16 @@ from typing import Any
 from pipeline_magic.store.records import Shown
 
 Keep = Callable[[Shown], None]
-_WINDOWLESS = ("agg", "pdf", "svg", "ps", "cairo", "pgf", "inline", "module://matplotlib_inline.backend_inline")
+_WINDOWLESS = (
+    "agg",
+    "pdf",
+    "svg",
+    "ps",
+    "cairo",
+    "pgf",
+    "inline",
+    "module://matplotlib_inline.backend_inline",
+)
 
 
 class Screen:

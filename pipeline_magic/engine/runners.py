@@ -45,5 +45,7 @@ def runner_for(choice: str | Runner | None) -> Runner:
         return choice
     name = choice or "SequentialRunner"
     if name not in RUNNERS:
-        raise DefinitionError(f"There is no runner `{name}`.{suggest(name, RUNNERS)} Use {', '.join(RUNNERS)}.")
+        raise DefinitionError(
+            f"There is no runner `{name}`.{suggest(name, RUNNERS)} Use {', '.join(RUNNERS)}."
+        )
     return RUNNERS[name]()

@@ -58,7 +58,9 @@ def run(workspace: Workspace, plan: Plan, runner: Runner, listener: Listener) ->
             if store.values.grew or schedule.recorded:
                 upkeep.enforce_cap(store, store.size_cap)
             if trouble := store.database.trouble:
-                listener(Notice(f"Results could not be stored in {store.folder} ({trouble}); they will run again."))
+                listener(
+                    Notice(f"Results could not be stored in {store.folder} ({trouble}); they will run again.")
+                )
             result = schedule.result()
             listener(RunFinished(result))
         return result
@@ -99,7 +101,9 @@ class _Schedule:
 
     def run(self, executor: Executor, workers: int) -> None:
         while True:
-            while self._ready and len(self._running) < workers and (self._plan.keep_going or not self._failed):
+            while (
+                self._ready and len(self._running) < workers and (self._plan.keep_going or not self._failed)
+            ):
                 self._start(self._nodes[heapq.heappop(self._ready)], executor)
             if self._running:
                 self._collect()
@@ -206,13 +210,17 @@ class _Schedule:
 
     def result(self) -> RunResult:
         causes = {name: name for name, report in self._reports.items() if report.error}
-        stopped = f"the run stopped when `{next(iter(causes))}` failed" if causes else "the run was interrupted"
+        stopped = (
+            f"the run stopped when `{next(iter(causes))}` failed" if causes else "the run was interrupted"
+        )
         for node in self._nodes:
             if node.name not in self._reports:
                 cause = next((causes[p.name] for p in self._pipeline.parents(node) if p.name in causes), None)
                 if cause:
                     causes[node.name] = cause
-                self._reports[node.name] = NodeReport(node.name, "blocked", [f"`{cause}` failed" if cause else stopped])
+                self._reports[node.name] = NodeReport(
+                    node.name, "blocked", [f"`{cause}` failed" if cause else stopped]
+                )
         reports = [self._reports[node.name] for node in self._nodes]
         return RunResult(reports, time.perf_counter() - self._started, self._plan.force, self._values)
 

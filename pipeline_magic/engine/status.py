@@ -45,12 +45,22 @@ class Survey:
             os.chdir(assessor.folders[node.name])
             verdict = assessor.assess(node, frozenset(name for parent in behind for name in parent.outputs))
         except DatasetError as error:
-            return NodeReport(node.name, "waiting", waits) if behind else NodeReport(node.name, "stale", [str(error)])
+            return (
+                NodeReport(node.name, "waiting", waits)
+                if behind
+                else NodeReport(node.name, "stale", [str(error)])
+            )
         self.verdicts[node.name] = verdict
         report = NodeReport(node.name, "stale", verdict.reasons)
         if record := verdict.record or verdict.latest:
-            assessor.data.adopt(node, {name: out for name, out in record.outputs.items() if name in node.outputs})
-            report.seconds, report.recorded_seconds, report.shown = record.seconds, record.seconds, record.shown
+            assessor.data.adopt(
+                node, {name: out for name, out in record.outputs.items() if name in node.outputs}
+            )
+            report.seconds, report.recorded_seconds, report.shown = (
+                record.seconds,
+                record.seconds,
+                record.shown,
+            )
         if behind and not verdict.reasons:
             report.state, report.reasons = "waiting", waits
         elif verdict.record:
@@ -74,7 +84,9 @@ class Survey:
         if report.state == "fresh":
             return []
         if obstacles := self._obstacles(report, verdict):
-            raise DefinitionError(f"The result of `{name}` cannot be kept: {'; '.join(obstacles)}. Run it instead.")
+            raise DefinitionError(
+                f"The result of `{name}` cannot be kept: {'; '.join(obstacles)}. Run it instead."
+            )
         assert verdict and verdict.latest
         accepted = [f"kept by `cache accept`, although {reason}" for reason in report.reasons]
         record = dataclasses.replace(
@@ -88,10 +100,16 @@ class Survey:
         if verdict is None or verdict.latest is None or report.state == "waiting":
             return report.reasons
         node, old = verdict.node, verdict.latest.parts
-        editable = {key for key in {**old, **verdict.parts} if key.startswith((reasons.CODE, reasons.LIBRARY))}
+        editable = {
+            key for key in {**old, **verdict.parts} if key.startswith((reasons.CODE, reasons.LIBRARY))
+        }
         parents = self.assessor.plan.pipeline.parents(node)
         return [
-            *(f"`{parent.name}` is not up to date" for parent in parents if self.reports[parent.name].state != "fresh"),
+            *(
+                f"`{parent.name}` is not up to date"
+                for parent in parents
+                if self.reports[parent.name].state != "fresh"
+            ),
             *(reason for rule in reasons.ALWAYS for reason in rule(node, verdict.reach)),
             *self.assessor.changes(old, verdict.parts, editable),
             *self.assessor.objections(verdict, verdict.latest),

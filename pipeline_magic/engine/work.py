@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -24,8 +25,14 @@ class Work:
         self._always: list[str] = []
         observed = Observed(verdict.folder, self._guard.before_writing)
         self.job = Job(verdict.node, verdict.reach, observed)
+        # In a notebook, a pattern may start at the root or where the kernel is.
+        starts = dict.fromkeys([str(assessor.workspace.root), verdict.folder]) if verdict.node.reads else ()
         self._declared = [
-            assessor.outside.read(reads.DECLARED, pattern, verdict.folder) for pattern in verdict.node.reads
+            assessor.outside.read(
+                reads.DECLARED, os.path.normpath(os.path.join(start, pattern)), verdict.folder
+            )
+            for pattern in verdict.node.reads
+            for start in starts
         ]
 
     def gather(self, is_last: Callable[[str], bool]) -> None:

@@ -63,14 +63,18 @@ class Workspace:
     def provides(self, name: str) -> bool:
         if not is_parameter(name):
             return name in self.catalog
-        try:
-            self.parameter(name)
-        except KeyError:
-            return False
-        return True
+        return name == "parameters" or has_parameter(self.params, name.removeprefix("params:"))
 
     def names(self) -> list[str]:
         return [*self.catalog.list(), "parameters", *_parameter_names(self.params, "params:")]
+
+
+def has_parameter(values: Mapping[Any, Any], path: str) -> bool:
+    try:
+        _nested(values, path)
+    except KeyError:
+        return False
+    return True
 
 
 def _nested(values: Any, path: str) -> Any:

@@ -11,7 +11,19 @@ from pipeline_magic.fingerprint.files import STORE_FOLDER
 from pipeline_magic.fingerprint.ownership import OURS, is_stdlib, is_user_file
 
 # These read source files and write logs, whoever calls them.
-_HOUSEKEEPERS = {"linecache", "tokenize", "traceback", "warnings", "inspect", "logging", "pdb", "bdb", "coverage"}
+_HOUSEKEEPERS = {
+    "linecache",
+    "tokenize",
+    "traceback",
+    "warnings",
+    "inspect",
+    "logging",
+    "pdb",
+    "bdb",
+    "coverage",
+}
+# Looking for plugins and versions lists every folder on the import path.
+_SEARCHERS = ("importlib.metadata", "importlib_metadata", "pkg_resources")
 _IMPORTERS = ("<frozen importlib", "<frozen zipimport")
 # These only pass a call on.
 _RELAYS = {"fsspec", "IPython", "dotenv"}
@@ -20,7 +32,17 @@ _HOME = os.path.expanduser("~")
 _SYSTEM = tuple(
     os.path.join(folder, "")
     for folder in [
-        *("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share", "/usr/local/share", "/System", "/Library"),
+        *(
+            "/proc",
+            "/sys",
+            "/dev",
+            "/etc",
+            "/usr/lib",
+            "/usr/share",
+            "/usr/local/share",
+            "/System",
+            "/Library",
+        ),
         *(os.path.join(_HOME, name) for name in (".cache", ".config", ".matplotlib", ".ipython", ".fonts")),
         *(os.path.join(_HOME, name) for name in ("Library/Caches", "Library/Fonts", ".local/share/fonts")),
         *(os.path.join(prefix, "share") for prefix in (sys.prefix, sys.base_prefix)),
@@ -46,7 +68,9 @@ class Caller:
 
     def cares_about(self, path: str) -> bool:
         """Libraries read system files, caches and their own files for themselves."""
-        if any(mark in path for mark in _SCRATCH) or path.startswith(("/dev/null", "/dev/shm/sem", "/dev/std")):
+        if any(mark in path for mark in _SCRATCH) or path.startswith(
+            ("/dev/null", "/dev/shm/sem", "/dev/std")
+        ):
             return False
         return self.is_user or (is_user_file(path) and not path.startswith(_SYSTEM))
 
@@ -56,8 +80,9 @@ def caller(frame: FrameType | None) -> Caller | None:
     found = Caller()
     while frame is not None:
         file = frame.f_code.co_filename
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if file.startswith(_IMPORTERS):
+        module = str(frame.f_globals.get("__name__"))
+        package = module.partition(".")[0]
+        if file.startswith(_IMPORTERS) or module.startswith(_SEARCHERS):
             return None
         if file.startswith(OURS):
             if frame.f_code.co_name in ("execute", "exec_module"):

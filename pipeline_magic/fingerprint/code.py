@@ -183,5 +183,3 @@ def resolve(module: str, qualname: str, namespace: Namespace | None = None) -> A
     except Exception as error:
         raise LookupError(qualname or module) from error
     return found
-
-

@@ -48,9 +48,7 @@ def unsettled(status: os.stat_result) -> float:
 
 def visible(names: Iterable[str]) -> list[str]:
     """Paths in order, without what tools leave behind."""
-    return sorted(
-        name for name in names if _LITTER.isdisjoint(name.split(os.sep)) and ".saving-" not in name
-    )
+    return sorted(name for name in names if _LITTER.isdisjoint(name.split(os.sep)) and ".saving-" not in name)
 
 
 def digest_content(path: str | os.PathLike[str]) -> str:

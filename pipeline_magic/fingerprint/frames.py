@@ -65,7 +65,9 @@ def _pandas(value: Any, pd: Any) -> Iterator[Any] | None:
     if kind is pd.DataFrame:
         return _frame(value)
     if kind is pd.Series:
-        return iter([value.name, value.index, _column(value), value.attrs, value.flags.allows_duplicate_labels])
+        return iter(
+            [value.name, value.index, _column(value), value.attrs, value.flags.allows_duplicate_labels]
+        )
     if kind is pd.MultiIndex:
         return iter([list(value.names), *value.levels, *value.codes])
     if isinstance(value, pd.Index):

@@ -68,7 +68,9 @@ class Observed:
                     self.touches(os.path.abspath(candidate))
 
     def merge(self, other: Observed) -> None:
-        self.opened = {path: at for path, at in other.opened.items() if path not in self.written} | self.opened
+        self.opened = {
+            path: at for path, at in other.opened.items() if path not in self.written
+        } | self.opened
         self.touched = other.touched | self.touched
         self.glances = other.glances | self.glances
         for name in ("written", "kept", "temporary", "code", "habits"):

@@ -142,7 +142,9 @@ def _stat(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[st
 
 
 def _variable(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    if by.is_user and by.standard.isdisjoint({"subprocess", "tempfile", "shutil", "multiprocessing", "gettext"}):
+    if by.is_user and by.standard.isdisjoint(
+        {"subprocess", "tempfile", "shutil", "multiprocessing", "gettext"}
+    ):
         name = args[1] if len(args) > 1 else reads.ALL_VARIABLES
         if isinstance(name, str):
             observed.glance(reads.VARIABLE, name)
@@ -183,5 +185,3 @@ def _touch(observed: Observed, by: Caller, text: str, writes: bool) -> None:
             if writes and path not in observed.touched:
                 observed.protect(path)
             observed.touches(path)
-
-

@@ -15,7 +15,12 @@ from typing import Any, TypeAlias
 
 from pipeline_magic.fingerprint import habits, natives, seeds
 from pipeline_magic.fingerprint.functions import Facts, facts_of
-from pipeline_magic.fingerprint.ownership import is_user_class, is_user_module, is_user_namespace, is_user_package
+from pipeline_magic.fingerprint.ownership import (
+    is_user_class,
+    is_user_module,
+    is_user_namespace,
+    is_user_package,
+)
 from pipeline_magic.fingerprint.values import ATOMS, Opaque, ValueHasher, is_importable
 from pipeline_magic.source.scope import Chain, Import
 from pipeline_magic.source.strings import marked_names
@@ -90,7 +95,9 @@ class PieceHasher(ValueHasher):
         kind = type(value)
         if getattr(kind, "hidden_from_nodes", False):
             self.piece.forbidden = True
-        elif str(kind.__module__).startswith(("IPython.core.interactiveshell", "IPython.terminal", "ipykernel.z")):
+        elif str(kind.__module__).startswith(
+            ("IPython.core.interactiveshell", "IPython.terminal", "ipykernel.z")
+        ):
             raise Opaque(value)
         elif seeds.is_generator(value):
             self.write("generator", seeds.origin(value))

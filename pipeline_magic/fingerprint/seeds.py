@@ -20,7 +20,9 @@ def _numpy() -> Any:
 
 def is_generator(value: Any) -> bool:
     numpy = _numpy()
-    return isinstance(value, random.Random) or bool(numpy and type(value) in (numpy.Generator, numpy.RandomState))
+    return isinstance(value, random.Random) or bool(
+        numpy and type(value) in (numpy.Generator, numpy.RandomState)
+    )
 
 
 def origin(generator: Any) -> str:

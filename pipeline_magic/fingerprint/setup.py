@@ -43,7 +43,10 @@ def setup_statements(namespace: dict[str, Any], notebook: LiveNotebook | None) -
 def concerns(statement: ast.stmt, node_habits: set[str]) -> bool:
     """Whether an untagged setup call can change what a node with these habits gives."""
     text = ast.unparse(statement)
-    if text.startswith(("warnings.", "logging.", "filterwarnings", "load_dotenv", "tqdm")) or "display." in text:
+    if (
+        text.startswith(("warnings.", "logging.", "filterwarnings", "load_dotenv", "tqdm"))
+        or "display." in text
+    ):
         return False
     if "seed" in text:
         return habits.USES_RANDOM in node_habits

@@ -161,7 +161,9 @@ _HANDLERS: dict[str, Handler] = {
     "os.scandir": _list,
     "glob.glob/2": _glob,
     "pathlib.Path.glob": _matches,
-    "pathlib.Path.rglob": lambda observed, by, folder, pattern: _matches(observed, by, folder, f"**/{pattern}"),
+    "pathlib.Path.rglob": lambda observed, by, folder, pattern: _matches(
+        observed, by, folder, f"**/{pattern}"
+    ),
     "os.rename": _rename,
     "os.mkdir": _mkdir,
     "tempfile.mkstemp": _temporary,

@@ -26,7 +26,11 @@ POOLS = (
     ("multiprocessing.process", "BaseProcess", ("start",)),
 )
 #: What to import before a node that names these packages runs, so that their pools can be patched.
-POOL_MODULES = {"concurrent": "concurrent.futures.process", "multiprocessing": "multiprocessing.pool", "joblib": "joblib"}
+POOL_MODULES = {
+    "concurrent": "concurrent.futures.process",
+    "multiprocessing": "multiprocessing.pool",
+    "joblib": "joblib",
+}
 
 
 @dataclass
@@ -45,7 +49,9 @@ class _Watched:
         # A warm worker is still in the folder where it started.
         os.chdir(self.folder)
         observed = Observed()
-        readers = [(vars(sys.modules[module]), name) for module, name in self.readers if module in sys.modules]
+        readers = [
+            (vars(sys.modules[module]), name) for module, name in self.readers if module in sys.modules
+        ]
         try:
             with patched(), watching_readers(readers):
                 patch_libraries()
@@ -66,7 +72,11 @@ def sending_watched(method: Callable[..., Any]) -> Callable[..., Any]:
         report(_prepare, found)
         for observed, by in found[:1]:
             watch = functools.partial(
-                _Watched, spool=observed.spool, readers=observed.readers, folder=os.getcwd(), parent=os.getpid()
+                _Watched,
+                spool=str(observed.spool),
+                readers=observed.readers,
+                folder=os.getcwd(),
+                parent=os.getpid(),
             )
             if args:
                 args = (watch(args[0]), *args[1:])

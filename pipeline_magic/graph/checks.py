@@ -13,7 +13,9 @@ from pipeline_magic.graph.nodes import Node
 from pipeline_magic.graph.pipelines import Pipeline
 
 
-def faults(pipeline: Pipeline, provides: Callable[[str], bool], known: Callable[[], Iterable[str]]) -> list[str]:
+def faults(
+    pipeline: Pipeline, provides: Callable[[str], bool], known: Callable[[], Iterable[str]]
+) -> list[str]:
     """`provides` says whether something outside the pipeline gives a name; `known` lists such names."""
     return [
         *_cycles(pipeline),
@@ -34,7 +36,7 @@ def _cycles(pipeline: Pipeline) -> Iterator[str]:
         while node not in visited:
             visited.add(node)
             path.append(node)
-            node = next(parent for parent in pipeline.parents(node) if parent in stuck)
+            node = next((p for p in pipeline.parents(node) if p in stuck and p is not node), node)
         if node in path and len(loop := [node, *reversed(path[path.index(node) :])]) > 2:
             shown = " -> ".join(member.name for member in loop)
             link = next(name for name in node.outputs if name in loop[1].inputs)
@@ -61,9 +63,11 @@ def _shared_names(pipeline: Pipeline) -> Iterator[str]:
 
 
 def _node_faults(node: Node) -> Iterator[str]:
+    if node.origin:
+        yield from node.origin.faults
     if mismatch := _argument_mismatch(node):
         yield f"{node.place}: node `{node.name}` {mismatch}"
-    for name in node.outputs:
+    for name in dict.fromkeys(node.outputs):
         if name in node.inputs:
             yield f"{node.place}: node `{node.name}` reads and writes `{name}`. Give the output a new name."
         elif is_parameter(name):

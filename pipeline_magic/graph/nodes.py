@@ -20,8 +20,8 @@ class Origin:
     notebook: str
     cell: str
     place: str
-    #: Whether the cell holds statements rather than a function.
-    statements: bool = False
+    #: What is wrong with the cell, given the cells run since. It stops only the runs that need this node.
+    faults: tuple[str, ...] = ()
 
 
 class Node:
@@ -171,9 +171,11 @@ def _same(one: Any, other: Any) -> bool:
     if inspect.isfunction(one) and inspect.isfunction(other) and one.__code__ is other.__code__:
         mine, theirs = _captured(one), _captured(other)
         return len(mine) == len(theirs) and all(map(_same, mine, theirs))
-    return inspect.ismethod(one) and bool(one == other)
+    comparable = inspect.ismethod(one) or type(one) in (int, float, str, bytes)
+    return comparable and type(one) is type(other) and bool(one == other)
 
 
 def _captured(func: Any) -> list[Any]:
     cells = [cell.cell_contents for cell in func.__closure__ or ()]
-    return [*(func.__defaults__ or ()), *(value for value in cells if value is not func)]
+    defaults = [*(func.__defaults__ or ()), *(func.__kwdefaults__ or {}).values()]
+    return defaults + [value for value in cells if value is not func]

@@ -30,4 +30,4 @@ def is_prose(node: ast.AST) -> bool:
 def first_line(node: ast.stmt) -> int:
     """A definition starts at its first decorator."""
     decorators = node.decorator_list if isinstance(node, (*FUNCTIONS, ast.ClassDef)) else []
-    return min(item.lineno for item in [node, *decorators])
+    return min([node.lineno, *(item.lineno for item in decorators)])

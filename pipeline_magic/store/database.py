@@ -87,7 +87,9 @@ class Database:
         code = getattr(error, "sqlite_errorname", "")
         if code == "SQLITE_READONLY_DBMOVED":
             return True
-        if code.startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR")):
+        if code.startswith(
+            ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR")
+        ):
             return False
         with suppress(OSError):
             self._path.unlink()

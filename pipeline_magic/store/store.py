@@ -107,7 +107,9 @@ class Store:
             self.database.write("INSERT OR IGNORE INTO sources VALUES (?, ?)", digest, text)
 
     def source(self, digest: str) -> str:
-        return "".join(text for (text,) in self.database.query("SELECT text FROM sources WHERE digest = ?", digest))
+        return "".join(
+            text for (text,) in self.database.query("SELECT text FROM sources WHERE digest = ?", digest)
+        )
 
     def _name(self, path: Path) -> str:
         return ascii(str(path).removeprefix(f"{self.root}{os.sep}"))

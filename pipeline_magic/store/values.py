@@ -121,7 +121,9 @@ class Values:
         path = self.folder / output.checksum
         try:
             status = os.stat(path)
-            known = self._database.query("SELECT size, modified FROM blobs WHERE checksum = ?", output.checksum)
+            known = self._database.query(
+                "SELECT size, modified FROM blobs WHERE checksum = ?", output.checksum
+            )
             if known != [(status.st_size, status.st_mtime_ns)] and digest_content(path) != output.checksum:
                 return False
         except OSError:

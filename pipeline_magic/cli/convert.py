@@ -1,0 +1,38 @@
+"""`convert`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from pipeline_magic.cli.host import CheckFailed, Host
+from pipeline_magic.cli.run import notebooks_argument
+
+
+@click.command()
+@notebooks_argument
+@click.option("--all", "everything", is_flag=True, help="Every notebook of the project that has nodes.")
+@click.option("--check", is_flag=True, help="Write nothing; fail if a module is out of date.")
+@click.option("--overwrite", is_flag=True, help="Replace files that were edited by hand, keeping a copy.")
+@click.pass_obj
+def convert(
+    host: Host, /, notebooks: tuple[Path, ...], everything: bool, check: bool, overwrite: bool
+) -> None:
+    """Export notebooks as modules, from their saved files and without running them."""
+    from pipeline_magic.project import convert as project
+
+    if everything == bool(notebooks):
+        raise click.UsageError("Name the notebooks to export, or pass --all.")
+    context = host.context(notebooks)
+    result = project.convert(context.layout, notebooks or None, check=check, overwrite=overwrite)
+    for path, state in result.files.items():
+        click.echo(f"{state:<11} {path}")
+    if not result.files:
+        click.echo(
+            f"No notebook under {context.root} has a node cell. Start a cell with %%node, and save it."
+        )
+    for note in [*result.notes, *context.front.unsaved()]:
+        click.echo(f"Note: {note}")
+    if result.out_of_date:
+        raise CheckFailed("Exported files are out of date. Run `pipeline-magic convert --all`.")

@@ -1,0 +1,72 @@
+"""Where a command runs. `%pipeline` supplies a host of its own."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipeline_magic.errors import PipelineMagicError
+
+if TYPE_CHECKING:
+    from pipeline_magic.engine.events import Listener
+    from pipeline_magic.project.context import Context
+    from pipeline_magic.views.table import Table
+
+
+class CheckFailed(PipelineMagicError):
+    """A check ran properly, and its answer is no."""
+
+
+class Host:
+    """A terminal."""
+
+    def context(self, notebooks: Sequence[Path] = ()) -> Context:
+        from pipeline_magic.project.context import load_context
+
+        # Nobody is there to close a figure's window.
+        os.environ.setdefault("MPLBACKEND", "Agg")
+        folders = [path.absolute().parent for path in notebooks if path.exists()]
+        return load_context(os.path.commonpath(folders) if folders else ".")
+
+    def listener(self) -> Listener:
+        from pipeline_magic.views.progress import TerminalProgress
+
+        return TerminalProgress()
+
+    def show(self, table: Table) -> None:
+        from pipeline_magic.views.progress import has_colour
+
+        print(table.text(has_colour(sys.stdout)))
+
+    def fail(self, error: BaseException) -> None:
+        """A node failed."""
+        import traceback
+
+        if isinstance(error, PipelineMagicError):
+            print(f"Error: {error}", file=sys.stderr)
+        else:
+            traceback.print_exception(error)
+        raise SystemExit(1)
+
+    @contextmanager
+    def json_only(self) -> Iterator[Callable[[Any], None]]:
+        """Send all output to standard error, that of programs and native code too. Yields the way to write JSON."""
+        real = sys.stdout
+        real.flush()
+        saved = os.dup(1)
+        os.dup2(2, 1)
+        documents: list[Any] = []
+        try:
+            with redirect_stdout(sys.stderr):
+                yield documents.append
+        finally:
+            real.flush()
+            os.dup2(saved, 1)
+            os.close(saved)
+            for document in documents:
+                print(json.dumps(document), file=real)

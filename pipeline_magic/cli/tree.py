@@ -1,0 +1,37 @@
+"""`pipeline-magic`."""
+
+from __future__ import annotations
+
+import io
+import sys
+
+import click
+
+from pipeline_magic import __version__
+from pipeline_magic.cli import cache, convert, run
+from pipeline_magic.cli.host import Host
+from pipeline_magic.errors import DefinitionError, PipelineMagicError
+
+
+@click.group(
+    "pipeline-magic", context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, "-V", "--version")
+def tree() -> None:
+    """Run notebook cells as a data pipeline, rerunning only what an edit affects."""
+
+
+for command in (run.run, run.build, run.status, convert.convert, cache.cache):
+    tree.add_command(command)
+
+
+def main() -> None:
+    """Exits with 1 when a node or a check fails, and with 2 for a wrong call or definition."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace", line_buffering=True)
+    try:
+        tree.main(prog_name="pipeline-magic", obj=Host())
+    except PipelineMagicError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, DefinitionError) else 1)

@@ -1,0 +1,1 @@
+"""The extension: magics, tags, displays and completion."""

@@ -1,0 +1,162 @@
+"""What a node cell declares by itself, before the other cells are considered."""
+
+from __future__ import annotations
+
+import ast
+import re
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from pipeline_magic.errors import DefinitionError, quoted, suggest
+from pipeline_magic.notebook.cells import Cell, Statement
+from pipeline_magic.notebook.header import Header, HeaderError, parse_header
+from pipeline_magic.source.scope import FUNCTIONS, own_nodes
+from pipeline_magic.source.text import canonical, first_line
+
+
+@dataclass(frozen=True, eq=False)
+class Declaration:
+    header: Header
+    #: Where the header is, or the function if it has none.
+    place: str
+    name: str
+    outputs: list[str]
+    #: None for a cell of statements.
+    function: Statement | None
+    #: For a cell of statements, the variable that holds each output.
+    variables: tuple[str, ...] = ()
+    #: It came from an empty header, so it is a node only if no node cell refers to it.
+    implicit: bool = False
+
+    @property
+    def function_name(self) -> str:
+        return _name(self.function) if self.function else ""
+
+    @cached_property
+    def claims(self) -> frozenset[tuple[str, str]]:
+        """What no other node of the notebook may have too."""
+        scopes = [f"{scope}." for scope in self.header.namespaces] or [""]
+        names = [("name", self.name), *(("output", name) for name in self.outputs)]
+        claims = {(kind, scope + name) for scope in scopes for kind, name in names}
+        return frozenset(
+            claims | ({("name for its function", self.function_name)} if self.function else set())
+        )
+
+
+_declared: WeakKeyDictionary[Cell, tuple[list[Declaration], str | None]] = WeakKeyDictionary()
+
+
+def declarations(cell: Cell) -> list[Declaration]:
+    """Empty for setup and for ordinary cells. Raises DefinitionError."""
+    if not cell.is_node_cell:
+        return []
+    if cell not in _declared:
+        try:
+            _declared[cell] = (_declare(cell), None)
+        except DefinitionError as error:
+            _declared[cell] = ([], str(error))
+    found, problem = _declared[cell]
+    if problem:
+        raise DefinitionError(problem)
+    return found
+
+
+def _declare(cell: Cell) -> list[Declaration]:
+    statements = cell.statements
+    if cell.syntax_error:
+        raise DefinitionError(cell.syntax_error)
+    functions = [statement for statement in statements if isinstance(statement.node, FUNCTIONS)]
+    marks = [(line, _header(cell, line, text)) for line, text in cell.marks] or [(1, Header())]
+    line, header = marks[0]
+    if len(marks) > 1 or (statements and line > first_line(statements[0].node)):
+        return _one_for_each(cell, marks, functions)
+    place = cell.at(line)
+    if (variables := _assigned(header, statements)) is not None and (variables or not functions):
+        outputs = header.outputs or []
+        digest = zlib.crc32("".join(canonical(statement.node) for statement in statements).encode())
+        name = header.name or (outputs[0] if outputs else f"cell_{digest:08x}")
+        return [Declaration(header, place, name, outputs, None, tuple(variables))]
+    if functions and header.text:
+        return [_of_function(header, place, functions[-1])]
+    if header.outputs or header.inputs:
+        raise DefinitionError(f"{place}: {_unassigned(cell, header)}")
+    public = {name: f for f in functions if not (name := _name(f)).startswith("_")}
+    return [_of_function(header, f.place, f, implicit=True) for f in public.values()]
+
+
+def _header(cell: Cell, line: int, text: str) -> Header:
+    try:
+        return parse_header(text)
+    except HeaderError as error:
+        raise DefinitionError(f"{cell.at(line)}: {error}.") from None
+
+
+def _one_for_each(
+    cell: Cell, marks: list[tuple[int, Header]], functions: list[Statement]
+) -> list[Declaration]:
+    found = []
+    for (line, header), (limit, _) in zip(marks, [*marks[1:], (len(cell.lines) + 1, None)], strict=True):
+        below = next((f for f in functions if line < first_line(f.node) < limit), None)
+        if below is None:
+            raise DefinitionError(
+                f"{cell.at(line)}: no function follows this header. Put it above one, or make it the "
+                "cell's only header, on its first line."
+            )
+        found.append(_of_function(header, cell.at(line), below))
+    return found
+
+
+def _assigned(header: Header, statements: list[Statement]) -> list[str] | None:
+    """The variables that hold the outputs, if the statements assign them all."""
+    if header.outputs is None:
+        return None
+    data = [statement for statement in statements if not statement.is_code]
+    assigned = {name for statement in data for name in statement.usage.binds}
+    missing = [name for name in header.outputs if name not in assigned]
+    # `df=raw -> clean` over `df = df.dropna()`: the reworked input is the output.
+    changed = assigned.union(*(statement.changes.surely for statement in data))
+    reworked = [
+        argument for argument in header.keywords if argument in changed and argument not in header.outputs
+    ]
+    if len(missing) != len(reworked) and missing:
+        return None
+    stand_ins = dict(zip(missing, reworked, strict=False))
+    return [stand_ins.get(name, name) for name in header.outputs]
+
+
+def _unassigned(cell: Cell, header: Header) -> str:
+    if not header.outputs:
+        return "the header lists inputs, but the cell has no function. Add `-> NAME` for what it assigns, or `-> None`."
+    missing = [name for name in header.outputs if name not in cell.bound_names]
+    near = suggest(missing[0], cell.bound_names) if missing else ""
+    return f"the cell has no function and does not assign {quoted(missing or header.outputs)}.{near} Assign it, or change the header."
+
+
+def _name(function: Statement) -> str:
+    assert isinstance(function.node, FUNCTIONS)
+    return function.node.name
+
+
+def _of_function(header: Header, place: str, function: Statement, implicit: bool = False) -> Declaration:
+    assert isinstance(function.node, FUNCTIONS)
+    if isinstance(function.node, ast.AsyncFunctionDef) and not implicit:
+        raise DefinitionError(
+            f"{function.place}: a node cannot be async. Call it with asyncio.run from a plain def."
+        )
+    outputs = header.outputs
+    if outputs is None:
+        outputs = [function.node.name] if any(map(_gives_a_value, own_nodes(function.node.body))) else []
+    return Declaration(header, place, header.name or function.node.name, outputs, function, implicit=implicit)
+
+
+def _gives_a_value(node: ast.AST) -> bool:
+    if isinstance(node, ast.Return):
+        return node.value is not None and getattr(node.value, "value", True) is not None
+    return isinstance(node, ast.Yield | ast.YieldFrom)
+
+
+def variable_for(dataset: str) -> str:
+    """The name by which statements read a listed input: `vat` for `params:tax.vat`."""
+    return re.sub(r"\W|^(?=\d)", "_", re.split(r"[.:]", dataset.partition("@")[0])[-1])

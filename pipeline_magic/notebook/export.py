@@ -1,0 +1,194 @@
+"""A notebook as a module and configuration files, as text. Nothing is run and nothing is written."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline_magic.errors import DefinitionError, refuse
+from pipeline_magic.graph.names import listed
+from pipeline_magic.notebook.cells import Cell, Statement
+from pipeline_magic.notebook.document import Document
+from pipeline_magic.notebook.magics import MAGIC, magics_in
+from pipeline_magic.notebook.paths import Edit, Mover, edited, yaml_edits
+from pipeline_magic.notebook.render import render
+from pipeline_magic.notebook.selection import Selection
+from pipeline_magic.notebook.wiring import Spec, Wiring
+from pipeline_magic.source.scope import imports_of
+
+_CHANGES_FOLDER = re.compile(r"""^(?:%cd\s+["']?|os\.chdir\(\s*["'])([^"'\s)]+)""", re.MULTILINE)
+_SETUP_MAGICS = ("%env", "%set_env", "%run", "%dotenv")
+
+
+@dataclass
+class Export:
+    document: Document
+    specs: list[Spec]
+    #: None if the notebook has no node.
+    module: str | None = None
+    #: For "catalog" and "params": each cell, with its YAML.
+    config: dict[str, list[tuple[Cell, str]]] = field(default_factory=lambda: defaultdict(list))
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> dict[str, Spec]:
+        return {name: spec for spec in self.specs for each in spec.instances for name in listed(each.inputs)}
+
+
+def export(document: Document, root: Path, datasets: Callable[[str], bool]) -> Export:
+    """Raises DefinitionError with every reason why the module would not do what the notebook does."""
+    wiring = Wiring(document.cells, datasets)
+    selection = Selection(wiring)
+    faults = [fault for spec in wiring.specs for fault in spec.faults]
+    # A refused node's own message is the better one for its line.
+    told = {fault.partition(": ")[0] for fault in faults}
+    problems = [problem for problem in selection.problems if problem.partition(": ")[0] not in told]
+    refuse([*wiring.problems, *faults, *clashes(wiring.specs), *_misplaced_headers(document), *problems])
+    mover = Mover(root, _working_folder(document))
+    result = Export(document, wiring.specs)
+    for cell in document.cells:
+        if cell.config:
+            kind, text = cell.config
+            moves = _parameter_edits(text, mover) if kind == "params" else []
+            result.config[kind].append((cell, "\n".join(edited(text.split("\n"), moves))))
+            result.notes += _moved(cell, moves)
+    if wiring.specs:
+        result.module = _module(result, selection, mover)
+        result.notes += _left_behind(document, selection)
+        result.notes += _reassigned(selection, wiring.specs)
+    return result
+
+
+def _module(result: Export, selection: Selection, mover: Mover) -> str:
+    edits = {s: list(mover.edits(s.node, s.lines)) for s in selection.statements}
+    result.notes += [note for s, moves in edits.items() for note in _moved(s.cell, moves)]
+    pipelines: dict[str, list[Spec]] = defaultdict(list)
+    named = any(spec.declaration.header.pipeline for spec in result.specs)
+    for spec in result.specs:
+        pipelines[spec.declaration.header.pipeline or result.document.name * named].append(spec)
+
+    def move(pattern: str) -> str:
+        old, new = mover.moved(pattern) or ("", "")
+        return new + pattern[len(old) :]
+
+    folder = result.document.path.parent
+    beside = any(_is_module_in(folder, name) for s in selection.statements for name in _imported(s))
+    helper_folder = Path(os.path.relpath(folder, mover.root)).as_posix() if beside else None
+    text = render(selection, pipelines, edits, helper_folder, move)
+    _check_compiles(text, selection)
+    return text
+
+
+def _check_compiles(text: str, selection: Selection) -> None:
+    """A kernel takes top-level `await`, which a module does not; a function takes no `import *`."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            compile(text, "module", "exec", dont_inherit=True)
+        except SyntaxError:
+            for statement in selection.statements:
+                try:
+                    compile(ast.Module([statement.node], []), "module", "exec", dont_inherit=True)
+                except SyntaxError as error:
+                    place = statement.cell.at(error.lineno or 1)
+                    raise DefinitionError(
+                        f"{place}: a module cannot hold this ({error.msg}). Rewrite it."
+                    ) from None
+            raise
+
+
+def _imported(statement: Statement) -> Iterator[str]:
+    for node in ast.walk(statement.node):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (item.module.partition(".")[0] for item in imports_of(node))
+
+
+def _is_module_in(folder: Path, name: str) -> bool:
+    return bool(name) and ((folder / f"{name}.py").is_file() or any((folder / name).glob("*.py")))
+
+
+def _working_folder(document: Document) -> Path:
+    """Notebooks often start with `%cd ..`."""
+    folder = document.path.parent
+    for cell in document.cells:
+        for target in _CHANGES_FOLDER.findall(cell.source):
+            folder = Path(os.path.normpath(folder / os.path.expanduser(target)))
+    return folder
+
+
+def _parameter_edits(text: str, mover: Mover) -> list[Edit]:
+    import yaml
+
+    try:
+        return list(yaml_edits(text, mover))
+    except yaml.YAMLError:
+        return []  # whoever reads the configuration reports it
+
+
+def clashes(specs: list[Spec]) -> Iterator[str]:
+    names: dict[str, Spec] = {}
+    outputs: dict[str, Spec] = {}
+    for spec in specs:
+        place = spec.declaration.place
+        for instance in spec.instances:
+            if (other := names.setdefault(instance.name, spec)) is not spec:
+                yield (
+                    f"{place}: the node `{instance.name}` is also at {other.declaration.place}. "
+                    "Delete one, rename its function, or give it --name."
+                )
+                continue
+            for name in listed(instance.outputs):
+                if (other := outputs.setdefault(name, spec)) is not spec:
+                    yield (
+                        f"{place}: `{name}` is also the output of `{other.declaration.name}`, at "
+                        f"{other.declaration.place}. Delete one node, or rename its output."
+                    )
+
+
+def _magics(document: Document) -> Iterator[tuple[str, str]]:
+    for cell in document.cells:
+        for statement in cell.statements:
+            if MAGIC in statement.usage.names:
+                yield from ((cell.at(line), text) for line, text in magics_in(statement.node))
+
+
+def _misplaced_headers(document: Document) -> Iterator[str]:
+    for place, text in _magics(document):
+        if re.match(r"%%(node|catalog|params)\b", text):
+            yield f"{place}: `{text.split()[0]}` only works on a cell's first line. Move it there."
+
+
+def _moved(cell: Cell, edits: list[Edit]) -> list[str]:
+    return [f"{cell.at(edit.line)}: the path {edit.before} is {edit.after} from the root." for edit in edits]
+
+
+def _brief(statement: Statement) -> str:
+    """A line's start. What is assigned may be a secret."""
+    text = ast.unparse(statement.node).split("\n")[0]
+    return text.partition(" = ")[0] + " = ..." * (" = " in text) if len(text) < 80 else f"{text[:40]}..."
+
+
+def _left_behind(document: Document, selection: Selection) -> Iterator[str]:
+    remedy = "If the nodes need it, put it in a cell of its own that starts with %%node."
+    for statement in selection.untagged:
+        if "chdir" not in ast.unparse(statement.node):
+            yield f"{statement.place}: `{_brief(statement)}` looks like setup, and was left behind. {remedy}"
+    for statement in selection.doubtful:
+        yield f"{statement.place}: `{_brief(statement)}` was left behind. If it changes what a node uses, move it into that node."
+    for place, text in _magics(document):
+        if text.startswith(_SETUP_MAGICS):
+            yield f"{place}: `{text.split()[0]}` was left behind. If the nodes need it, write it in plain Python."
+
+
+def _reassigned(selection: Selection, specs: list[Spec]) -> Iterator[str]:
+    """A statement cell reads the last value of a name, not the one it had at that point of the notebook."""
+    statements = selection.statements
+    for spec in (spec for spec in specs if spec.body):
+        for later in statements[statements.index(spec.function) + 1 :]:
+            for name in sorted(later.usage.binds & spec.function.usage.names) * (not later.is_code):
+                yield f"{later.place}: `{name}` is assigned after the node `{spec.declaration.name}`, which uses this later value."

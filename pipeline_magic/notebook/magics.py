@@ -1,0 +1,80 @@
+"""IPython's syntax as Python, line for line, without importing IPython."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+
+#: Stands for a line that only IPython can run.
+MAGIC = "__ipython_magic__"
+
+_ESCAPED = re.compile(
+    r"(?P<indent>\s*)(?P<target>[\w\s,.()\[\]'\"]+=\s*)?(?P<magic>[%!?].*|[\w.*]+\?\??\s*)$"
+)
+# These change how a notebook looks or what is installed, never what a node computes.
+_HARMLESS = re.compile(
+    r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|xmode|pdb|precision)\b|[%!](pip|conda)\s"
+)
+_TIMED = re.compile(r"%time\s+")
+#: Cell magics that run their body as it stands.
+WRAPPERS = re.compile(r"%%(time|capture)\b")
+
+
+def parse(lines: list[str]) -> tuple[list[str], ast.Module]:
+    """Raises SyntaxError. Only a line that Python rejects can be a magic, so strings are never touched."""
+    lines = list(lines)
+    while True:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return lines, ast.parse("\n".join(lines))
+        except SyntaxError as error:
+            # A magic's brackets or quotes can make Python object further down.
+            at = min(error.lineno or 1, len(lines)) - 1
+            index = next((i for i in range(at, -1, -1) if _is_magic(lines, i, sure=i == at)), None)
+            if index is None:
+                raise
+            _replace(lines, index)
+        except ValueError as error:
+            raise SyntaxError(str(error)) from None
+
+
+def _is_magic(lines: list[str], index: int, sure: bool) -> bool:
+    if not _ESCAPED.match(lines[index]):
+        return False
+    return sure or not _ends_inside_something(lines[:index])
+
+
+def _ends_inside_something(lines: list[str]) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse("\n".join(lines))
+    except SyntaxError as error:
+        return not isinstance(error, IndentationError)
+    return False
+
+
+def _replace(lines: list[str], index: int) -> None:
+    match = _ESCAPED.match(lines[index])
+    assert match
+    start, magic = match["indent"] + (match["target"] or ""), match["magic"]
+    if timed := _TIMED.match(magic):
+        lines[index] = start + magic[timed.end() :]
+        return
+    following = index + 1
+    while magic.endswith("\\") and following < len(lines):
+        magic, lines[following] = magic[:-1] + lines[following].strip(), ""
+        following += 1
+    if _HARMLESS.match(magic) and not start:
+        lines[index] = ""
+    else:
+        lines[index] = f"{start}{MAGIC}({magic.strip()!r})"
+
+
+def magics_in(node: ast.AST) -> list[tuple[int, str]]:
+    """The line and text of each."""
+    return [
+        (call.lineno, ast.literal_eval(call.args[0]))
+        for call in ast.walk(node)
+        if isinstance(call, ast.Call) and getattr(call.func, "id", None) == MAGIC
+    ]

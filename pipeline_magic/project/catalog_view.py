@@ -1,0 +1,196 @@
+"""`context.catalog`: whatever is stored under a name, in the catalog or as a node's output."""
+
+from __future__ import annotations
+
+import builtins
+import copy
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pipeline_magic.catalog import AbstractDataset, MemoryDataset
+from pipeline_magic.engine.plan import Plan
+from pipeline_magic.engine.status import surveying
+from pipeline_magic.engine.workspace import Workspace
+from pipeline_magic.errors import DatasetError, DefinitionError, suggest
+from pipeline_magic.graph import Node, is_parameter
+from pipeline_magic.project.request import Request
+from pipeline_magic.project.snapshot import Snapshot
+from pipeline_magic.store import Record
+from pipeline_magic.store.values import Unreadable
+
+if TYPE_CHECKING:
+    from pipeline_magic.project.context import Context
+
+
+@dataclass(frozen=True)
+class DatasetRow:
+    name: str
+    type: str
+    location: str
+    made_by: str
+
+
+class _Lookup:
+    """One question about one moment. A module that does not import must not keep anyone from their data."""
+
+    def __init__(self, now: Snapshot, workspace: Workspace) -> None:
+        self.now, self.workspace = now, workspace
+        self.fault: DefinitionError | None = None
+        self.makers: dict[str, Node] = {}
+        try:
+            pipelines = [*reversed(now.pipelines.values()), now.pipelines["__default__"]]
+            self.makers = {name: nodes[0] for each in pipelines for name, nodes in each.producers.items()}
+        except DefinitionError as error:
+            self.fault = error
+
+    def in_store(self, name: str) -> bool:
+        return name in self.makers and not self.workspace.is_catalogued(name)
+
+    def require(self, name: str) -> None:
+        if name not in self.makers and not self.workspace.provides(name):
+            near = suggest(name, [*self.makers, *self.workspace.names()])
+            raise self.fault or DatasetError(
+                f"There is no dataset `{name}`.{near or ' Add it to the catalog.'}"
+            )
+
+    def judge(self, name: str) -> tuple[Record | None, builtins.list[str]]:
+        """The record that holds the dataset, and why that is out of date."""
+        node = self.makers[name]
+        try:
+            plan: Plan = self.now.asking(pipeline=self.now.maker(name), nodes=[node.name]).plan(
+                self.workspace
+            )
+            with surveying(self.workspace, plan) as survey:
+                report, verdict = survey.reports[node.name], survey.verdicts.get(node.name)
+                if verdict:
+                    return verdict.record or verdict.latest, report.reasons * (report.state != "fresh")
+                reasons = report.reasons
+        except DefinitionError as error:
+            reasons = [error.problems[0].rstrip(".")]
+        with closing(self.workspace.open_store()) as store:
+            return store.latest(self.workspace.slot(node)), reasons
+
+
+class CatalogView:
+    """Loads and saves datasets by name. It never runs a node: `context.compute` does that."""
+
+    hidden_from_nodes = True
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    @contextmanager
+    def _lookup(self) -> Iterator[_Lookup]:
+        with self.context.snapshot(Request()) as now:
+            yield _Lookup(now, self.context.workspace(now))
+
+    def load(self, name: str, version: str | None = None) -> Any:
+        """What is stored under this name. Says so if that is out of date."""
+        with self._lookup() as lookup:
+            lookup.require(name)
+            workspace = lookup.workspace
+            if is_parameter(name):
+                return copy.deepcopy(workspace.parameter(name))
+            record, reasons = lookup.judge(name) if name in lookup.makers and not version else (None, [])
+            if not lookup.in_store(name):
+                if reasons and not workspace.catalog.exists(name):
+                    raise _not_made(name, lookup.makers[name])
+                value = workspace.catalog.load(name, version)
+            elif version:
+                raise DatasetError(f"`{name}` has no versions. Add it to the catalog with `versioned: true`.")
+            elif name in workspace.overwritten:
+                value = copy.deepcopy(workspace.overwritten[name])
+            else:
+                value = _stored(workspace, lookup.makers[name], name, record)
+        if reasons:
+            self.context.front.say(
+                f"`{name}` is out of date. Its node `{lookup.makers[name].name}` would run: {'; '.join(reasons)}. "
+                f"context.compute({name!r}) brings it up to date."
+            )
+        return value
+
+    def save(self, name: str, data: Any) -> None:
+        """Saving over a node's output makes that node stale."""
+        with self._lookup() as lookup:
+            lookup.require(name)
+            catalog = lookup.workspace.catalog
+            if is_parameter(name):
+                raise DatasetError(
+                    f"`{name}` is a parameter. Edit it in %%params or conf/, or pass params= to run."
+                )
+            if lookup.in_store(name):
+                self.context.overwritten[name] = copy.deepcopy(data)
+                return
+            catalog.save(name, data)
+            if isinstance(catalog[name], MemoryDataset):
+                self[name] = catalog[name]
+
+    def exists(self, name: str) -> bool:
+        """Whether `load` has something to give."""
+        with self._lookup() as lookup:
+            workspace = lookup.workspace
+            if not lookup.in_store(name):
+                return workspace.provides(name) if is_parameter(name) else workspace.catalog.exists(name)
+            record = lookup.judge(name)[0]
+            output = record and record.outputs.get(name)
+            with closing(workspace.open_store()) as store:
+                return name in workspace.overwritten or bool(
+                    output and output.checksum and store.values.has(output)
+                )
+
+    def list(self, pattern: str = "") -> builtins.list[str]:
+        """The catalog's entries and the nodes' outputs whose names match a regular expression."""
+        with self._lookup() as lookup:
+            names = dict.fromkeys([*lookup.workspace.catalog.list(), *lookup.makers])
+        return [name for name in names if re.search(pattern, name, re.IGNORECASE)]
+
+    def rows(self) -> builtins.list[DatasetRow]:
+        with self._lookup() as lookup:
+            catalog = lookup.workspace.catalog
+            rows = []
+            for name in dict.fromkeys([*catalog.list(), *lookup.makers]):
+                kind, location = ("faulty entry" if name in catalog else "node output"), ""
+                with suppress(DefinitionError, DatasetError):
+                    kind, location = catalog.entry(name)["type"], catalog[name].location()
+                rows.append(
+                    DatasetRow(
+                        name, kind, location, lookup.makers[name].name if name in lookup.makers else ""
+                    )
+                )
+        return rows
+
+    def __setitem__(self, name: str, dataset: Any) -> None:
+        """Add a dataset, or a value as a memory dataset, for as long as this process lives."""
+        is_dataset = isinstance(dataset, AbstractDataset)
+        self.context.session_datasets[name] = dataset if is_dataset else MemoryDataset(dataset)
+
+    add = __setitem__
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.list()
+
+    def __repr__(self) -> str:
+        return f"<Catalog of {self.context.root}>"
+
+
+def _not_made(name: str, node: Node) -> DatasetError:
+    return DatasetError(
+        f"Nothing is stored for `{name}` yet. context.compute({name!r}) runs `{node.name}` and returns it."
+    )
+
+
+def _stored(workspace: Workspace, node: Node, name: str, record: Record | None) -> Any:
+    if record is None or name not in record.outputs:
+        raise _not_made(name, node)
+    again = f"context.compute({name!r}) makes it again."
+    if not record.outputs[name].checksum:
+        raise DatasetError(f"`{name}` could not be stored, so it lived only for its run. {again}")
+    with closing(workspace.open_store()) as store:
+        try:
+            store.values.has(record.outputs[name])
+            return store.values.get(record.outputs[name], workspace.home(node))
+        except Unreadable as error:
+            raise DatasetError(f"The stored `{name}` {error}. {again}") from None

@@ -1,0 +1,169 @@
+"""`conf/`: catalog, parameters, credentials and globals, merged by Kedro's rules."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pipeline_magic.catalog import DataCatalog
+from pipeline_magic.engine.workspace import has_parameter
+from pipeline_magic.errors import DefinitionError, suggest
+from pipeline_magic.project.generated import read_mark
+from pipeline_magic.project.interpolation import interpolated
+from pipeline_magic.project.layout import Layout
+from pipeline_magic.project.yaml_text import parse_mapping
+
+#: The kind of file that each cell magic stands for.
+CELL_KINDS = {"catalog": "catalog", "params": "parameters"}
+_SUFFIXES = (".yml", ".yaml", ".json")
+
+
+@dataclass(frozen=True)
+class ConfigText:
+    """A file's content, or a cell's."""
+
+    kind: str
+    place: str
+    text: str
+    #: Top-level keys that a later cell has replaced.
+    dropped: frozenset[str] = frozenset()
+
+
+class Config:
+    """`cells` count as files in `conf/base`, in place of the copies exported from `notebooks`."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        env: str | None = None,
+        cells: Sequence[ConfigText] = (),
+        notebooks: Collection[str] = (),
+        overrides: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._layout, self._cells = layout, cells
+        self._conf = layout.root / "conf"
+        if env and env not in ("base", "local") and not (self._conf / env).is_dir():
+            known = os.listdir(self._conf) if self._conf.is_dir() else []
+            raise DefinitionError(
+                f"There is no environment `{env}`.{suggest(env, known)} Create conf/{env}/."
+            )
+        self._envs = dict.fromkeys(["base", env or "local"])
+        self._copies = {layout.config_file(kind, name) for kind in CELL_KINDS.values() for name in notebooks}
+        self._overrides = overrides or {}
+        #: Whether any file asks for `${runtime_params:...}`.
+        self.reads_overrides = False
+
+    def _texts(self, kind: str, env: str) -> Iterator[ConfigText]:
+        for folder, subfolders, files in os.walk(self._conf / env):
+            subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
+            for name in sorted(files):
+                path = Path(folder, name)
+                parts = path.relative_to(self._conf / env).parts
+                if name[0] != "." and name.lower().endswith(_SUFFIXES) and _kind_of(parts) == kind:
+                    text = self._read(path)
+                    if not (path in self._copies and read_mark(text)):
+                        yield ConfigText(kind, self._layout.label(path), text)
+        if env == "base":
+            yield from (cell for cell in self._cells if cell.kind == kind)
+
+    def _read(self, path: Path) -> str:
+        try:
+            return path.read_text("utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
+            raise DefinitionError(
+                f"{self._layout.label(path)} cannot be read: {cause}. Save it as UTF-8."
+            ) from None
+
+    def _merged(self, kind: str) -> tuple[dict[Any, Any], dict[str, str], bool]:
+        """Files of one environment add up. A later environment replaces top-level keys whole."""
+        result: dict[Any, Any] = {}
+        all_places: dict[str, str] = {}
+        templated = False
+        for env in self._envs:
+            values: dict[Any, Any] = {}
+            places: dict[str, str] = {}
+            for item in self._texts(kind, env):
+                templated |= "${" in item.text
+                self.reads_overrides |= "${runtime_params" in item.text
+                parsed = parse_mapping(item.text, item.place)
+                for key, value in parsed.values.items():
+                    if key in item.dropped:
+                        continue
+                    place = f"{item.place}, line {parsed.lines.get(str(key), 1)}"
+                    if key in values and not str(key).startswith("_"):
+                        value = _united(
+                            values[key], value, str(key), (places[str(key)], place), kind == "parameters"
+                        )
+                    values[key], places[str(key)] = value, place
+            result |= values
+            all_places |= places
+        return result, all_places, templated
+
+    def _resolved(self, kind: str) -> tuple[dict[Any, Any], dict[str, str]]:
+        values, places, templated = self._merged(kind)
+        if kind == "parameters":
+            values = overridden(values, self._overrides)
+        if templated:
+            shared = {} if kind == "globals" else self._resolved("globals")[0]
+            values = interpolated(
+                values, places, shared, overridden({}, self._overrides), kind == "credentials"
+            )
+        return values, places
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        """Shared with the parser's cache: copy before changing."""
+        return self._resolved("parameters")[0]
+
+    @cached_property
+    def dataset_names(self) -> set[str]:
+        """Needs no credentials and no run-time parameters."""
+        return {name for name in map(str, self._merged("catalog")[0]) if not name.startswith("_")}
+
+    def sets(self, parameter: str) -> bool:
+        """Whether the files themselves have this parameter, as `a.b`."""
+        return has_parameter(self._merged("parameters")[0], parameter)
+
+    @cached_property
+    def catalog(self) -> DataCatalog:
+        entries, places = self._resolved("catalog")
+        named = {str(name): entry for name, entry in entries.items()}
+        return DataCatalog.from_config(
+            named, self._resolved("credentials")[0], root=self._layout.root, places=places
+        )
+
+
+def _kind_of(parts: Sequence[str]) -> str | None:
+    kinds = ("catalog", "parameters", "credentials", "globals")
+    return next((kind for part in parts for kind in kinds if part.lower().startswith(kind)), None)
+
+
+def _united(one: Any, other: Any, key: str, places: tuple[str, str], nests: bool) -> Any:
+    """Two parameter files may add to one mapping, as long as they set different keys in it."""
+    if not (nests and isinstance(one, dict) and isinstance(other, dict)):
+        raise DefinitionError(f"`{key}` is defined twice: at {places[0]}, and at {places[1]}. Keep one.")
+    both = {
+        inner: _united(one[inner], other[inner], f"{key}.{inner}", places, nests)
+        for inner in one.keys() & other
+    }
+    return one | other | both
+
+
+def overridden(values: Mapping[Any, Any], overrides: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A copy with each `a.b` set. Mappings merge."""
+    result = dict(values)
+    for path, value in overrides.items():
+        key = next((key for key in result if str(key) == str(path)), path)
+        if key not in result and isinstance(path, str) and "." in path:
+            head, _, rest = path.partition(".")
+            result = overridden(result, {head: {rest: value}})
+        elif isinstance(value, Mapping):
+            result[key] = overridden(result[key] if isinstance(result.get(key), Mapping) else {}, value)
+        else:
+            result[key] = value
+    return result

@@ -1,0 +1,121 @@
+"""A project's pipelines: those that its registry names, or all that can be found."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+import traceback
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pipeline_magic.errors import DefinitionError
+from pipeline_magic.fingerprint.ownership import is_user_file
+from pipeline_magic.graph import Pipeline
+from pipeline_magic.project import modules
+from pipeline_magic.project.layout import Layout, find_root, read_layout
+
+DEFAULT = "__default__"
+_REGISTRIES = {"pipeline_registry": "register_pipelines", "pipeline": "create_pipelines"}
+
+# `find_pipelines()` takes no project, as in Kedro, so it learns of it from whoever called the registry.
+_loading: ContextVar[tuple[Layout, Collection[str]] | None] = ContextVar("loading", default=None)
+
+
+def registry_file(layout: Layout) -> Path | None:
+    files = ((layout.code / f"{module}.py", function) for module, function in _REGISTRIES.items())
+    return next(
+        (file for file, function in files if file.is_file() and function.encode() in file.read_bytes()), None
+    )
+
+
+def registered(layout: Layout, without: Collection[str] = ()) -> dict[str, Pipeline]:
+    """`without` names notebooks whose exported modules are left out."""
+    token = _loading.set((layout, without))
+    try:
+        with importing(layout):
+            if file := registry_file(layout):
+                module = importlib.import_module(f"{layout.package}.{file.stem}")
+                found = _checked(getattr(module, _REGISTRIES[file.stem])(), layout.label(file))
+                left_out = {layout.module_of(name) for name in without}
+                found = {name: _excluding(pipeline, left_out) for name, pipeline in found.items()}
+                return found if DEFAULT in found else found | {DEFAULT: Pipeline(found.values())}
+            found = find_pipelines()
+            return found | {DEFAULT: Pipeline(found.values())}
+    finally:
+        _loading.reset(token)
+
+
+def find_pipelines(raise_errors: bool = True) -> dict[str, Pipeline]:
+    """Each pipeline in `pipelines/` and `nodes/`, by name. A module that does not import is always an error."""
+    layout, without = _loading.get() or (read_layout(find_root(Path.cwd())), ())
+    modules.activate(layout.root)
+    found = {DEFAULT: Pipeline()}
+    if (layout.code / "pipeline.py").is_file():
+        found |= of_module(importlib.import_module(f"{layout.package}.pipeline"), DEFAULT)
+    for group in ("pipelines", "nodes"):
+        folder = layout.code / group
+        names = {entry.name for entry in pkgutil.iter_modules([str(folder)])}
+        for name in sorted(names | {file.parent.name for file in folder.glob("*/pipeline.py")}):
+            if not name.isidentifier() or (group == "nodes" and name in without):
+                continue
+            module = importlib.import_module(f"{layout.package}.{group}.{name}")
+            if not hasattr(module, "create_pipeline") and (folder / name / "pipeline.py").is_file():
+                module = importlib.import_module(f"{module.__name__}.pipeline")
+            for key, pipeline in of_module(module, name).items():
+                found[key] = found[key] + pipeline if key in found else pipeline
+    return found
+
+
+def of_module(module: ModuleType, name: str) -> dict[str, Pipeline]:
+    if hasattr(module, "create_pipelines"):
+        return _checked(module.create_pipelines(), module.__name__)
+    return (
+        _checked({name: module.create_pipeline()}, module.__name__)
+        if hasattr(module, "create_pipeline")
+        else {}
+    )
+
+
+def _checked(found: Any, place: str) -> dict[str, Pipeline]:
+    if not isinstance(found, Mapping):
+        raise DefinitionError(f"{place} gave a {type(found).__name__}. Return a dict of pipelines by name.")
+    for name, pipeline in found.items():
+        if not isinstance(pipeline, Pipeline) and pipeline != 0:  # the sum of no pipelines
+            kind = f"{type(pipeline).__module__}.{type(pipeline).__name__}"
+            raise DefinitionError(
+                f"{place} gave a {kind} for `{name}`. Return a Pipeline from pipeline_magic."
+            )
+    return {name: pipeline or Pipeline() for name, pipeline in found.items()}
+
+
+def _excluding(pipeline: Pipeline, module_names: set[str]) -> Pipeline:
+    if not module_names:
+        return pipeline
+    return Pipeline(
+        n for n in pipeline.nodes if getattr(n.written_function, "__module__", "") not in module_names
+    )
+
+
+@contextmanager
+def importing(layout: Layout) -> Iterator[None]:
+    """Modules load at the root, and one that fails is a faulty definition, shown at the user's own line."""
+    try:
+        with chdir(layout.root):
+            yield
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if is_user_file(f.filename)]
+        if isinstance(error, SyntaxError):
+            file, line, text, cause = error.filename, error.lineno, error.text, f"SyntaxError: {error.msg}"
+        elif frames:
+            file, line, text = frames[-1].filename, frames[-1].lineno, frames[-1].line
+            cause = str(error) if isinstance(error, DefinitionError) else f"{type(error).__name__}: {error}"
+        else:
+            raise
+        raise DefinitionError(
+            f"{layout.label(Path(file or '?'))}, line {line}: {cause}\n    {(text or '').strip()}\n"
+            "The pipelines cannot be loaded until that line works."
+        ) from error

@@ -1,0 +1,151 @@
+"""A project as it is at one moment: what is on disk, under what a kernel or a named notebook lays over it."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import importlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+
+from pipeline_magic.engine.plan import Plan, make_plan
+from pipeline_magic.engine.workspace import Workspace
+from pipeline_magic.errors import DefinitionError, refuse, suggest
+from pipeline_magic.graph import Pipeline, is_parameter
+from pipeline_magic.notebook.document import module_name
+from pipeline_magic.project import modules, registry
+from pipeline_magic.project.config import Config
+from pipeline_magic.project.exports import Batch, export_all, open_documents
+from pipeline_magic.project.front import Front, Overlay
+from pipeline_magic.project.layout import Layout
+from pipeline_magic.project.registry import DEFAULT
+from pipeline_magic.project.request import Request
+
+
+class Snapshot:
+    def __init__(self, layout: Layout, request: Request, front: Front, batch: Batch) -> None:
+        self.layout, self.request, self._batch = layout, request, batch
+        # Naming the live notebook means its saved file.
+        is_live = set(front.notebook_names()).isdisjoint(batch.names)
+        self.replaced = [*front.notebook_names(), *batch.names]
+        self.overlay = front.overlay() if is_live else Overlay()
+        cells = [*(front.config() if is_live else ()), *batch.config]
+        self.config = Config(layout, request.env, cells, self.replaced, request.params)
+
+    @cached_property
+    def _named(self) -> dict[str, Pipeline]:
+        """The pipelines of the notebooks that the request names."""
+        found: dict[str, Pipeline] = {}
+        with registry.importing(self.layout):
+            for name in (each.document.name for each in self._batch.exports if each.module):
+                module = importlib.import_module(self.layout.module_of(name))
+                # A node's worker processes cannot import a module that has no file.
+                cloudpickle.register_pickle_by_value(module)
+                found = _joined(found, registry.of_module(module, name))
+        return found
+
+    @cached_property
+    def pipelines(self) -> dict[str, Pipeline]:
+        found = registry.registered(self.layout, self.replaced)
+        for layer in (self.overlay.pipelines, self._named):
+            found = _overlaid(found, layer) if layer else found
+        return found
+
+    def maker(self, dataset: str) -> Pipeline | None:
+        """The first pipeline with a node that makes it."""
+        candidates = [self.pipelines[DEFAULT], *self.pipelines.values()]
+        return next((pipeline for pipeline in candidates if dataset in pipeline.producers), None)
+
+    def asking(self, **changes: Any) -> Snapshot:
+        """The same moment, for another slice."""
+        twin = copy.copy(self)
+        twin.request = dataclasses.replace(self.request, **changes)
+        return twin
+
+    def plan(self, workspace: Workspace) -> Plan:
+        request = self.request
+        whole = self._whole()
+        chosen = request.sliced(whole)
+        self_contained = whole is request.pipeline and all(map(is_parameter, whole.inputs()))
+        around = [whole] if self_contained else [whole, self.pipelines[DEFAULT], *self.pipelines.values()]
+        refuse(self._idle_overrides(around, workspace))
+        return make_plan(chosen, around, workspace, only=request.only, versions=request.load_versions)
+
+    def _whole(self) -> Pipeline:
+        request = self.request
+        if isinstance(request.pipeline, Pipeline):
+            return request.pipeline
+        known = (
+            self._named | {DEFAULT: Pipeline(self._named.values())} if request.notebooks else self.pipelines
+        )
+        names = [name if name in known else module_name(name) for name in request.pipeline]
+        refuse(
+            f"There is no pipeline `{asked}`.{suggest(asked, known) or ' There are: ' + ', '.join(known) + '.'}"
+            for asked, name in zip(request.pipeline, names, strict=True)
+            if name not in known
+        )
+        whole = Pipeline(known[name] for name in names) if names else known[DEFAULT]
+        if not whole.nodes:
+            where = ", ".join(each.document.label for each in self._batch.exports) or self.layout.root
+            raise DefinitionError(
+                f"There is no node in {where}. Start a notebook cell with %%node and run it. From a terminal, "
+                "name the notebook (`pipeline-magic run NOTEBOOK`), or export it with `convert --all`."
+            )
+        return whole
+
+    def _idle_overrides(self, around: list[Pipeline], workspace: Workspace) -> Iterator[str]:
+        """A misspelt parameter would leave the real one at its old value, without a word."""
+        for key in self.request.params:
+            if self.config.sets(key) or self.config.reads_overrides:
+                continue
+            name = f"params:{key}"
+            read = {each for pipeline in around for each in pipeline.consumers if is_parameter(each)}
+            if not any(
+                each == "parameters" or f"{name}.".startswith(f"{each}.") or each.startswith(f"{name}.")
+                for each in read
+            ):
+                yield f"Nothing defines or reads the parameter `{key}`.{suggest(name, workspace.names()) or ' Check its name.'}"
+
+
+def _joined(pipelines: Mapping[str, Pipeline], more: Mapping[str, Pipeline]) -> dict[str, Pipeline]:
+    return {
+        **pipelines,
+        **{name: pipelines[name] + each if name in pipelines else each for name, each in more.items()},
+    }
+
+
+def _overlaid(pipelines: Mapping[str, Pipeline], layer: Mapping[str, Pipeline]) -> dict[str, Pipeline]:
+    """A node of the layer takes the place of any with its name or one of its outputs, in every pipeline."""
+    top = Pipeline(layer.values())
+    by_name = {node.name: node for node in top.nodes}
+    result = {}
+    for name, pipeline in pipelines.items():
+        nodes = []
+        for node in pipeline.nodes:
+            rivals = [rival for output in node.outputs for rival in top.producers.get(output, ())]
+            rivals += [by_name[node.name]] if node.name in by_name else []
+            nodes += [rival.tag(node.tags) for rival in rivals] or [node]
+        result[name] = Pipeline(nodes)
+    return _joined(result, {**layer, DEFAULT: top})
+
+
+@contextmanager
+def snapshot(layout: Layout, request: Request, front: Front) -> Iterator[Snapshot]:
+    modules.activate(layout.root, front.folders())
+    modules.refresh()
+    documents = open_documents(layout, request.notebooks)
+    batch = export_all(layout, documents, request.env) if documents else Batch(layout, [], set())
+    texts = {
+        layout.module_of(name): (
+            f"{layout.module_file(name)} (as {each.document.path.name} would export)",
+            each.module,
+        )
+        for name, each in zip(batch.names, batch.exports, strict=True)
+        if each.module
+    }
+    with modules.substituted(texts):
+        yield Snapshot(layout, request, front, batch)

@@ -1,0 +1,1 @@
+"""Plans and events in, text out: tables, progress and previews."""

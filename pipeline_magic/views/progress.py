@@ -1,0 +1,109 @@
+"""A run as it happens. Subclasses draw the bar and the summary."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from typing import Any, TextIO
+
+from pipeline_magic.engine.events import (
+    Event,
+    NodeFinished,
+    NodeStarted,
+    Notice,
+    RunFinished,
+    RunResult,
+    RunStarted,
+)
+from pipeline_magic.views.reports import added_line, run_table
+from pipeline_magic.views.table import Table
+
+
+class Progress:
+    def __init__(self) -> None:
+        self.total = 0
+        self.done: set[str] = set()
+        self.running: list[str] = []
+        self.added: list[str] = []
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case NodeFinished(report):
+                self.done.add(report.name)
+                if report.name in self.running:
+                    self.running.remove(report.name)
+            case NodeStarted(name):
+                self.running.append(name)
+                self.draw()
+            case RunStarted(nodes, added):
+                self.total, self.added = len(nodes), added
+                self.start()
+            case Notice(text):
+                print(text, file=sys.stderr)
+            case RunFinished(result):
+                self.finish(result)
+
+    def summary(self, result: RunResult) -> Table:
+        table = run_table(result)
+        table.footer[:0] = [added_line(self.added)] if self.added else []
+        return table
+
+    def start(self) -> None:
+        """The run's nodes are known."""
+
+    def draw(self) -> None:
+        """A node has started."""
+
+    def finish(self, result: RunResult) -> None:
+        """The run is over, in whatever way."""
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and "NO_COLOR" not in os.environ
+
+
+class TerminalProgress(Progress):
+    """A live bar on a terminal. In a log file, a line now and then."""
+
+    _LINE_SECONDS = 1.0
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar: Any = None
+        self._errors = sys.stderr
+        self._last_line = 0.0
+
+    def start(self) -> None:
+        if not self._errors.isatty():
+            return
+        from rich import progress
+        from rich.console import Console
+
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=Console(file=self._errors, soft_wrap=True),
+            transient=True,
+            # Text bound for a pipe must not be drawn above the bar instead.
+            redirect_stdout=sys.stdout.isatty(),
+        )
+        self._task = self._bar.add_task("", total=self.total)
+        self._bar.start()
+
+    def draw(self) -> None:
+        if self._bar:
+            self._bar.update(self._task, completed=len(self.done), description=", ".join(self.running))
+        elif self.total <= 100 or time.monotonic() - self._last_line > self._LINE_SECONDS:
+            self._last_line = time.monotonic()
+            print(
+                f"[{len(self.done) + len(self.running)}/{self.total}] {self.running[-1]}", file=self._errors
+            )
+
+    def finish(self, result: RunResult) -> None:
+        if self._bar:
+            self._bar.stop()
+        print(self.summary(result).text(has_colour(sys.stdout)))

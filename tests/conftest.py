@@ -1,0 +1,39 @@
+import os
+import sys
+
+import pytest
+
+from tests.harness import Kernel, Project
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    """Kernels and processes use this interpreter, and leave the user's IPython and Jupyter folders alone."""
+    home = tmp_path_factory.mktemp("jupyter")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"):
+            patch.setenv(name, str(home / name.lower()))
+        patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+        # Hundreds of processes start, and each would compile the package again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.delenv("JPY_SESSION_NAME", raising=False)
+        yield
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def start_kernel():
+    """Call it with a folder, and the notebook's name if the front end would give one."""
+    kernels = []
+
+    def start(folder, notebook=None):
+        kernels.append(Kernel(folder, notebook))
+        return kernels[-1]
+
+    yield start
+    for kernel in kernels:
+        kernel.stop()
