@@ -55,7 +55,7 @@ class Host:
 
     @contextmanager
     def json_only(self) -> Iterator[Callable[[Any], None]]:
-        """Send all output to standard error, that of programs and native code too. Yields the way to write JSON."""
+        """Send all output to standard error, native code's too. Yields the way to write JSON."""
         real = sys.stdout
         real.flush()
         saved = os.dup(1)

@@ -1,1 +1,1 @@
-"""A project: its root, configuration, modules and pipelines, and the `Context` that ties them to the engine."""
+"""A project: its root, configuration, modules and pipelines, tied to the engine by `Context`."""

@@ -107,8 +107,8 @@ class CatalogView:
                 value = _stored(workspace, lookup.makers[name], name, record)
         if reasons:
             self.context.front.say(
-                f"`{name}` is out of date. Its node `{lookup.makers[name].name}` would run: {'; '.join(reasons)}. "
-                f"context.compute({name!r}) brings it up to date."
+                f"`{name}` is out of date. Its node `{lookup.makers[name].name}` would run: "
+                f"{'; '.join(reasons)}. context.compute({name!r}) brings it up to date."
             )
         return value
 

@@ -57,7 +57,7 @@ class Context:
 
     @property
     def params(self) -> dict[str, Any]:
-        """A copy of the parameters. To change one, edit it where it is defined, or pass `params=` to `run`."""
+        """A copy. To change a parameter, edit it where it is defined, or pass `params=` to `run`."""
         return copy.deepcopy(self.config.params)
 
     @property
@@ -79,7 +79,7 @@ class Context:
         __tracebackhide__ = True
         request = Request.of(**flags)
         with self.snapshot(request) as now:
-            maker = now.maker(name)
+            maker = request.pipeline or now.maker(name)
             if maker is None:
                 return self.catalog.load(name)
             result = self._run(now.asking(pipeline=maker, to_outputs=[name]), [name], None)

@@ -111,7 +111,7 @@ def parse_size(size: object, place: str) -> int:
 
 
 def _default_package(root: Path) -> str:
-    """The root's name, unless the project already has a package: it may have been cloned under another name."""
+    """The root's name, unless there is a package already: a clone may have another name."""
     name = module_name(root.name, "project_")
     if (root / "src" / name).is_dir():
         return name

@@ -50,7 +50,7 @@ def registered(layout: Layout, without: Collection[str] = ()) -> dict[str, Pipel
 
 
 def find_pipelines(raise_errors: bool = True) -> dict[str, Pipeline]:
-    """Each pipeline in `pipelines/` and `nodes/`, by name. A module that does not import is always an error."""
+    """Each pipeline in `pipelines/` and `nodes/`, by name. A module that fails to import always raises."""
     layout, without = _loading.get() or (read_layout(find_root(Path.cwd())), ())
     modules.activate(layout.root)
     found = {DEFAULT: Pipeline()}

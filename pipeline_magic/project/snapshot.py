@@ -14,7 +14,7 @@ import cloudpickle
 
 from pipeline_magic.engine.plan import Plan, make_plan
 from pipeline_magic.engine.workspace import Workspace
-from pipeline_magic.errors import DefinitionError, refuse, suggest
+from pipeline_magic.errors import DefinitionError, quoted, refuse, suggest
 from pipeline_magic.graph import Pipeline, is_parameter
 from pipeline_magic.notebook.document import module_name
 from pipeline_magic.project import modules, registry
@@ -84,7 +84,7 @@ class Snapshot:
         )
         names = [name if name in known else module_name(name) for name in request.pipeline]
         refuse(
-            f"There is no pipeline `{asked}`.{suggest(asked, known) or ' There are: ' + ', '.join(known) + '.'}"
+            f"There is no pipeline `{asked}`." + (suggest(asked, known) or f" There are: {quoted(known)}.")
             for asked, name in zip(request.pipeline, names, strict=True)
             if name not in known
         )
@@ -92,8 +92,9 @@ class Snapshot:
         if not whole.nodes:
             where = ", ".join(each.document.label for each in self._batch.exports) or self.layout.root
             raise DefinitionError(
-                f"There is no node in {where}. Start a notebook cell with %%node and run it. From a terminal, "
-                "name the notebook (`pipeline-magic run NOTEBOOK`), or export it with `convert --all`."
+                f"There is no node in {where}. Start a notebook cell with %%node and run it. From a "
+                "terminal, name the notebook (`pipeline-magic run NOTEBOOK`), or export it with "
+                "`convert --all`."
             )
         return whole
 
@@ -108,7 +109,8 @@ class Snapshot:
                 each == "parameters" or f"{name}.".startswith(f"{each}.") or each.startswith(f"{name}.")
                 for each in read
             ):
-                yield f"Nothing defines or reads the parameter `{key}`.{suggest(name, workspace.names()) or ' Check its name.'}"
+                hint = suggest(name, workspace.names()) or " Check its name."
+                yield f"Nothing defines or reads the parameter `{key}`.{hint}"
 
 
 def _joined(pipelines: Mapping[str, Pipeline], more: Mapping[str, Pipeline]) -> dict[str, Pipeline]:

@@ -67,10 +67,10 @@ def parse_mapping(text: str, place: str) -> Parsed:
         # The error's own text quotes the line, which may hold a password.
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise DefinitionError(
-            f"{place}{where}: this is not valid YAML ({error.problem}). Check indentation, quotes and brackets; "
-            "indent with spaces, not tabs."
+            f"{place}{where}: this is not valid YAML ({error.problem}). "
+            "Check indentation, quotes and brackets; indent with spaces, not tabs."
         ) from None
-    except (yaml.YAMLError, ValueError) as error:
+    except yaml.YAMLError as error:
         raise DefinitionError(
             f"{place}: this is not valid YAML ({type(error).__name__}). Remove odd characters."
         ) from None

@@ -62,7 +62,7 @@ def headline(result: RunResult) -> str:
 
 def how_to_resume(result: RunResult) -> str:
     if not result.forced:
-        return f"Fix {quoted(result.failed)} and run again: the run resumes there, and finished nodes are reused."
+        return f"Fix {quoted(result.failed)} and run again to resume there: finished nodes are reused."
     rest = shlex.quote(",".join(result.failed + result.blocked))
     return f"Fix {quoted(result.failed)}, then resume with `run --force --nodes {rest}`."
 

@@ -79,7 +79,8 @@ class Table:
             return f"<tr>{''.join(cells)}</tr>"
 
         body = "".join(row_of("td", row) for row in self.rows)
-        table = f'<table style="margin:0 0 4px"><thead>{row_of("th", self.columns)}</thead><tbody>{body}</tbody></table>'
+        head = row_of("th", self.columns)
+        table = f'<table style="margin:0 0 4px"><thead>{head}</thead><tbody>{body}</tbody></table>'
         below = [f"<div>{marked_up(line)}</div>" for line in self.footer]
         below += [f'<pre style="margin:8px 0 0">{html.escape(block)}</pre>' for block in self.blocks]
         return (

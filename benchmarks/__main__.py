@@ -1,0 +1,28 @@
+import argparse
+import compileall
+import tempfile
+from pathlib import Path
+
+from benchmarks import cells, common, flights, large_input, many_nodes
+
+WORKLOADS = {
+    "first-run": flights.first_run,
+    "live-edit": flights.live_edit,
+    "many-nodes": many_nodes.measure,
+    "cells": cells.measure,
+    "large-input": large_input.measure,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(WORKLOADS)}")
+parser.add_argument("--repeats", type=int, default=5)
+parser.add_argument(
+    "--data", type=Path, help="a folder with Kedro's spaceflights files, instead of generated ones"
+)
+options = parser.parse_args()
+
+common.set_environment()
+compileall.compile_dir(common.REPO / "pipeline_magic", quiet=1)
+for name in options.workloads or WORKLOADS:
+    with tempfile.TemporaryDirectory() as folder:
+        WORKLOADS[name](Path(folder), options)
