@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
@@ -234,12 +235,17 @@ def _merged(items: Iterable[Node | Pipeline]) -> list[Node]:
 def _named_apart(members: list[Node]) -> list[Node]:
     """Unnamed nodes that share a function's name are told apart by their datasets, whatever their order."""
     counts = Counter(node.name for node in members)
-    return [
-        node.called("__".join([node.local_name, *(node.outputs[:1] or node.inputs)]))
-        if counts[node.name] > 1 and not node.given_name
-        else node
-        for node in members
-    ]
+    taken = set(counts)
+    result = []
+    for node in members:
+        if counts[node.name] > 1 and not node.given_name:
+            stem = "__".join([node.local_name, *(node.outputs[:1] or node.inputs)])
+            twins = (node.called(f"{stem}__{n}" if n > 1 else stem) for n in itertools.count(1))
+            result.append(next(twin for twin in twins if twin.name not in taken))
+            taken.add(result[-1].name)
+        else:
+            result.append(node)
+    return result
 
 
 def _index(members: list[Node], names: Callable[[Node], list[str]]) -> dict[str, list[Node]]:

@@ -70,7 +70,8 @@ class Snapshot:
         request = self.request
         whole = self._whole()
         chosen = request.sliced(whole)
-        self_contained = whole is request.pipeline and all(map(is_parameter, whole.inputs()))
+        is_given = whole is request.pipeline or bool(request.notebooks)
+        self_contained = is_given and all(map(is_parameter, whole.inputs()))
         around = [whole] if self_contained else [whole, self.pipelines[DEFAULT], *self.pipelines.values()]
         refuse(self._idle_overrides(around, workspace))
         return make_plan(chosen, around, workspace, only=request.only, versions=request.load_versions)

@@ -164,3 +164,15 @@ def test_order_and_slices_agree_with_reachability_on_random_graphs():
             order = names(part)
             assert sorted(order) == sorted(expected)
             assert all(set(reads[name]).isdisjoint(order[index:]) for index, name in enumerate(order))
+
+
+def test_unnamed_nodes_with_the_same_datasets_still_get_distinct_names():
+    both = Pipeline([node(lambda x: print(x), "a", None), node(lambda x: len(x), "a", None)])
+
+    assert [each.name for each in both.nodes] == ["lambda__a", "lambda__a__2"]
+
+
+def test_nodes_that_differ_only_in_a_keyword_default_are_both_kept():
+    both = Pipeline(node(lambda x, *, k=k: print(x, k), "a", None) for k in (1, 2))
+
+    assert len(both.nodes) == 2
