@@ -6,23 +6,22 @@ import ast
 import importlib
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.functions import facts_of_syntax
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
 from pipeline_magic.fingerprint.ownership import is_user_class
-from pipeline_magic.fingerprint.pieces import Namespace, Piece, PieceHasher
-from pipeline_magic.fingerprint.setup import LiveNotebook, concerns, setup_statements
+from pipeline_magic.fingerprint.pieces import Global, Namespace, Piece, PieceHasher
+from pipeline_magic.fingerprint.setup import LiveNotebook, concerns, setup_statements, with_imports
 from pipeline_magic.source.scope import analyse
+from pipeline_magic.source.strings import marked_names
 
 OWN_CODE = "its code"
-_MEMO_NAME = re.compile(r"^_|cache|memo", re.IGNORECASE)
-_ABSENT = object()
 
 
 @dataclass
@@ -73,9 +72,9 @@ class CodeFingerprints:
         self._notebook = notebook
         self._globals: dict[tuple[int, str], Piece] = {}
         self._setups: dict[int, list[Piece]] = {}
+        self._imports: dict[int, list[Namespace]] = {}
         self._reaches: dict[tuple[int, str], tuple[Any, Reach]] = {}
-        self._remakers: dict[int, tuple[Piece, Callable[[], Piece]]] = {}
-        self._resetters: dict[int, Callable[[], None]] = {}
+        self._origins: dict[int, _Origin] = {}
 
     def of(self, value: Any, label: str = OWN_CODE) -> Reach:
         key = (id(value), label)
@@ -85,71 +84,105 @@ class CodeFingerprints:
 
     def _reach(self, value: Any, label: str) -> Reach:
         seen: set[int] = set()
-        reach = Reach(self._closure([self._tracked(lambda: PieceHasher().finish(label, value))], seen))
-        namespaces = {id(namespace): namespace for piece in reach.pieces for namespace in piece.namespaces}
-        for namespace in namespaces.values():
-            for statement in self._setup(namespace):
-                reach.setup += self._closure([statement], seen)
-                whole = Reach(self._closure([statement], set()))
-                if habits.SEEDS in whole.habits:
-                    reach.seed = digest_plain((reach.seed, whole.parts))
-        if self._notebook and id(self._notebook.namespace) in namespaces:
-            for untagged in self._notebook.untagged:
-                if concerns(untagged, reach.habits):
-                    reach.setup += self._closure([_statement(untagged, self._notebook.namespace)], seen)
+        own = self._tracked(lambda: value, lambda: PieceHasher().finish(label, value))
+        reach = Reach(self._closure([own], seen))
+        reach.pieces += self._closure(self._queried(reach.pieces, seen), seen)
+        reach.pieces += self._namesakes(reach.pieces)
+        for statement in self._setup_around(reach):
+            reach.setup += self._closure([statement], seen)
+            whole = Reach(self._closure([statement], set()))
+            if habits.SEEDS in whole.habits:
+                reach.seed = digest_plain((reach.seed, whole.parts))
         return reach
 
     def _closure(self, start: list[Piece], seen: set[int]) -> list[Piece]:
         found = list(start)
         for piece in found:  # grows as it goes
-            for namespace, name in piece.leads_to + piece.assigns:
-                reached = self._global(namespace, name)
-                if id(reached) not in seen:
-                    seen.add(id(reached))
-                    found.append(reached)
+            found += self._unseen(piece.leads_to + piece.assigns, seen)
         return found
+
+    def _unseen(self, targets: Iterable[Global], seen: set[int]) -> Iterator[Piece]:
+        for target in targets:
+            piece = self._global(*target)
+            if id(piece) not in seen:
+                seen.add(id(piece))
+                yield piece
+
+    def _queried(self, pieces: list[Piece], seen: set[int]) -> list[Piece]:
+        """The `@name` variables of queries, whose text may be a constant or come from another function."""
+        scopes = [scope for piece in pieces for scope in piece.query_scopes]
+        texts = [text for piece in pieces for text in piece.texts] if scopes else []
+        names = sorted({name for text in texts for name in marked_names(text)})
+        return list(
+            self._unseen(((scope, name) for scope in scopes for name in names if name in scope), seen)
+        )
+
+    def _namesakes(self, pieces: list[Piece]) -> list[Piece]:
+        """Where two modules have a global of one name, which of them each piece uses."""
+        if len({piece.label for piece in pieces}) == len(pieces):
+            return []
+        counts = Counter(piece.label for piece in pieces)
+        used = (self._global(*target) for piece in pieces for target in piece.leads_to)
+        return [Piece(piece.label, piece.digest) for piece in used if counts[piece.label] > 1]
 
     def _global(self, namespace: Namespace, name: str) -> Piece:
         key = (id(namespace), name)
         if key not in self._globals:
-            piece = self._globals[key] = self._tracked(partial(_global, namespace, name))
-            value = namespace.get(name, _ABSENT)
-            if _MEMO_NAME.search(name) and value is None:
-                self._resetters[id(piece)] = partial(namespace.__setitem__, name, None)
-            elif _MEMO_NAME.search(name) and type(value) is dict and not value:
-                piece.empty_dicts.append(value)
+            self._globals[key] = self._tracked(
+                partial(namespace.get, name), partial(_global, namespace, name)
+            )
         return self._globals[key]
 
-    def _tracked(self, make: Callable[[], Piece]) -> Piece:
+    def _tracked(self, fetch: Callable[[], Any], make: Callable[[], Piece]) -> Piece:
         piece = make()
-        self._remakers[id(piece)] = (piece, make)
+        self._origins[id(piece)] = _Origin(piece, fetch(), fetch, make)
         return piece
 
-    def _setup(self, namespace: Namespace) -> list[Piece]:
-        if id(namespace) not in self._setups:
-            statements = setup_statements(namespace, self._notebook)
-            self._setups[id(namespace)] = [_statement(statement, namespace) for statement in statements]
-        return self._setups[id(namespace)]
+    def _setup_around(self, reach: Reach) -> Iterator[Piece]:
+        """The setup of every module that the code is in, and of the user's modules that those import."""
+        homes = {id(namespace): namespace for piece in reach.pieces for namespace in piece.namespaces}
+        around: dict[int, Namespace] = {}
+        for key, home in homes.items():
+            if key not in self._imports:
+                self._imports[key] = with_imports(home, self._notebook)
+            around |= {id(namespace): namespace for namespace in self._imports[key]}
+        for key, namespace in around.items():
+            if key not in self._setups:
+                statements = setup_statements(namespace, self._notebook)
+                self._setups[key] = [_statement(statement, namespace) for statement in statements]
+            yield from self._setups[key]
+        if self._notebook and id(self._notebook.namespace) in homes:
+            for untagged in self._notebook.untagged:
+                if concerns(untagged, reach.habits):
+                    yield _statement(untagged, self._notebook.namespace)
 
     def changed_by_running(self, reach: Reach) -> list[str]:
         """The labels of the pieces that a node changed. Call it when the node has run.
 
         A private cache that it filled is emptied instead: a hit would hide the reads behind it.
         """
-        assigned = {id(self._global(*target)) for piece in reach.pieces for target in piece.assigns}
-        changed = []
         for piece in reach.pieces:
-            for cache in piece.empty_dicts:
-                cache.clear()
-            if id(piece) in assigned and id(piece) in self._resetters:
-                self._resetters[id(piece)]()
-            if (piece.mutable or id(piece) in assigned) and not piece.opaque:
-                if self._remakers[id(piece)][1]().digest != piece.digest:
-                    changed.append(piece.label)
+            for clear in piece.memo_clearers:
+                clear()
+        origins = (self._origins.get(id(piece)) for piece in reach.pieces)
+        changed = [origin.piece.label for origin in origins if origin and origin.has_changed()]
         if changed:
             for memo in (self._globals, self._setups, self._reaches):
                 memo.clear()
         return changed
+
+
+class _Origin(NamedTuple):
+    """The object that a piece was made from, and how to look at it again."""
+
+    piece: Piece
+    value: Any
+    fetch: Callable[[], Any]
+    make: Callable[[], Piece]
+
+    def has_changed(self) -> bool:
+        may_have = self.piece.mutable or self.fetch() is not self.value
+        return may_have and not self.piece.opaque and self.make().digest != self.piece.digest
 
 
 def _global(namespace: Namespace, name: str) -> Piece:
@@ -157,7 +190,7 @@ def _global(namespace: Namespace, name: str) -> Piece:
     if isinstance(value, type):
         noun = "class" if is_user_class(value) else "import"
     else:
-        noun = "helper" if isinstance(value, FunctionType) or callable(value) else "global"
+        noun = "helper" if callable(value) else "global"
     return PieceHasher().finish(f"{noun} `{name}`", value)
 
 
@@ -166,7 +199,8 @@ def _statement(statement: ast.stmt, namespace: Namespace) -> Piece:
     hasher = PieceHasher()
     hasher.facts(facts, namespace)
     # Arguments may be secrets, and labels are stored.
-    return hasher.finish(f"setup `{re.split(r'[(=:[]', facts.text)[0].strip()}`", None)
+    start = re.split(r"[(=:[\n]", facts.text)[0].strip()
+    return hasher.finish(f"setup `{start}`", None)
 
 
 def resolve(module: str, qualname: str, namespace: Namespace | None = None) -> Any:

@@ -39,8 +39,16 @@ def pieces(value: Any) -> Iterator[Any] | None:
     if package == "pyarrow" and isinstance(value, module.Array | module.ChunkedArray):
         return _arrow(value, module)
     if package == "polars" and kind.__name__ in ("DataFrame", "Series") and "Object" not in _schema(value):
-        return iter([_schema(value), value.to_arrow()])
+        return _polars(value)
+    if kind.__module__.startswith("scipy.sparse.") and getattr(value, "format", "") in ("csr", "csc", "bsr"):
+        # The rest of its state is what it has found out about itself so far.
+        return iter([value.shape, value.data, value.indices, value.indptr])
     return None
+
+
+def _polars(value: Any) -> Iterator[Any]:
+    yield _schema(value)
+    yield value.to_arrow()
 
 
 def _schema(value: Any) -> str:
@@ -113,7 +121,9 @@ def _arrow(array: Any, pa: Any) -> Iterator[Any]:
             _, offsets, data = chunk.buffers()
             ends = np.frombuffer(offsets, width)
             yield memoryview(data or b"")[ends[chunk.offset] : ends[chunk.offset + len(chunk)]]
-    elif pa.types.is_primitive(kind) and not pa.types.is_null(kind) and not pa.types.is_time(kind):
+    elif pa.types.is_time(kind):
+        yield array.cast(pa.int64() if kind.bit_width == 64 else pa.int32()).to_numpy()
+    elif pa.types.is_primitive(kind) and not pa.types.is_null(kind):
         yield array.to_numpy(zero_copy_only=False)
     elif pa.types.is_dictionary(kind):
         yield from ((chunk.dictionary, chunk.indices) for chunk in chunks)

@@ -15,6 +15,7 @@ from types import CodeType
 
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.hashing import digest_plain
+from pipeline_magic.source.changes import changes
 from pipeline_magic.source.scope import FUNCTIONS, Chain, Function, Import, Usage, analyse
 from pipeline_magic.source.text import canonical, first_line
 
@@ -30,11 +31,14 @@ class Facts:
     assigns: frozenset[str]
     texts: tuple[str, ...]
     habits: frozenset[str]
+    #: Names that it both consults and fills, as one does a cache.
+    memos: frozenset[str] = frozenset()
 
 
 def facts_of_syntax(node: ast.AST, usage: Usage, skip: tuple[str, ...] = ()) -> Facts:
     text = canonical(node)
     nodes = list(ast.walk(node))
+    asked = habits.looked_up_first(nodes)
     return Facts(
         digest=digest_plain(text),
         text=text,
@@ -43,6 +47,7 @@ def facts_of_syntax(node: ast.AST, usage: Usage, skip: tuple[str, ...] = ()) -> 
         assigns=frozenset(usage.assigns_globals),
         texts=tuple(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)),
         habits=habits.in_syntax(nodes),
+        memos=asked and asked & (changes(nodes).surely | usage.assigns_globals),
     )
 
 
@@ -158,7 +163,8 @@ def _from_bytecode(code: CodeType) -> Facts:
         imports=tuple(Import(name, 0, name, ()) for name in imported),
         assigns=frozenset(step.argval for step in steps if step.opname == "STORE_GLOBAL"),
         texts=tuple(constant for inner in codes for constant in inner.co_consts if isinstance(constant, str)),
-        habits=habits.in_names(names),
+        # In the methods that `dataclass` writes, a name such as `today` is only a field.
+        habits=frozenset() if "__create_fn__" in code.co_qualname else habits.in_names(names),
     )
 
 

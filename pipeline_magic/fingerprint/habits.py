@@ -14,7 +14,8 @@ CONNECTS = "it opens a connection"
 STARTS_A_PROGRAM = "it starts a program"
 ASKS_THE_USER = "it asks for typed input"
 LOOKS_UP_NAMES = "it finds code by name, with globals(), eval or exec"
-ALWAYS_RUN = (ASKS_THE_DATE, CONNECTS, STARTS_A_PROGRAM, ASKS_THE_USER, LOOKS_UP_NAMES)
+LISTS_SUBCLASSES = "it finds code with __subclasses__()"
+ALWAYS_RUN = (ASKS_THE_DATE, CONNECTS, STARTS_A_PROGRAM, ASKS_THE_USER, LOOKS_UP_NAMES, LISTS_SUBCLASSES)
 
 DRAWS = "it draws"
 USES_RANDOM = "it uses random numbers"
@@ -28,7 +29,16 @@ _FROM_EPOCH = {"fromtimestamp", "utcfromtimestamp", "localtime", "gmtime", "ctim
 _PRESENT = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
 _DRAWING = {"plot", "hist", "boxplot", "savefig", "subplots"}
 _RANDOM = {"random", "sample", "shuffle", "rvs"}
+# These draw from a global generator unless they are given one.
+_RANDOM_PACKAGES = {"sklearn", "imblearn", "torch", "keras", "tensorflow"}
 _SEEDERS = {"seed", "manual_seed", "set_seed", "seed_everything", "set_random_seed"}
+_SIGNS = {
+    ASKS_THE_DATE: CLOCKS,
+    DRAWS: _DRAWING,
+    USES_RANDOM: _RANDOM,
+    QUERIES: {"query", "eval"},
+    LISTS_SUBCLASSES: {"__subclasses__"},
+}
 _BUILTINS = {
     "input": ASKS_THE_USER,
     "globals": LOOKS_UP_NAMES,
@@ -51,8 +61,23 @@ def in_syntax(nodes: Iterable[ast.AST]) -> frozenset[str]:
 
 
 def in_names(names: Collection[str]) -> frozenset[str]:
-    kinds = {ASKS_THE_DATE: CLOCKS, DRAWS: _DRAWING, USES_RANDOM: _RANDOM, QUERIES: {"query", "eval"}}
-    return frozenset(habit for habit, signs in kinds.items() if not signs.isdisjoint(names))
+    return frozenset(habit for habit, signs in _SIGNS.items() if not signs.isdisjoint(names))
+
+
+def looked_up_first(nodes: Iterable[ast.AST]) -> frozenset[str]:
+    """The names that code asks for an earlier answer, as one asks a cache: `key in name`, `name is None`."""
+    asked: list[ast.AST] = []
+    for node in nodes:
+        match node:
+            case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[subject]):
+                asked.append(subject)
+            case ast.Compare(left=subject, ops=[ast.Is() | ast.IsNot()]):
+                asked.append(subject)
+            case ast.If(test=ast.UnaryOp(operand=subject)) | ast.Attribute(value=subject, attr="get"):
+                asked.append(subject)
+            case ast.Try(body=[ast.Return(value=ast.Subscript(value=subject))]):
+                asked.append(subject)
+    return frozenset(node.id for node in asked if isinstance(node, ast.Name))
 
 
 def _asks_the_date(call: ast.Call) -> bool:
@@ -92,7 +117,7 @@ def of_library(chain: Chain) -> Iterable[str]:
             yield CONNECTS
     if package in ("matplotlib", "seaborn"):
         yield DRAWS
-    if "random" in chain:
+    if "random" in chain or package in _RANDOM_PACKAGES:
         yield USES_RANDOM
     if name in _SEEDERS:
         yield SEEDS

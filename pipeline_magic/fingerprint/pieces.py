@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import builtins
+import enum
 import functools
 import importlib
 import importlib.util
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, DynamicClassAttribute, FunctionType, MethodType, ModuleType
 from typing import Any, TypeAlias
 
 from pipeline_magic.fingerprint import habits, natives, seeds
@@ -23,7 +25,6 @@ from pipeline_magic.fingerprint.ownership import (
 )
 from pipeline_magic.fingerprint.values import ATOMS, Opaque, ValueHasher, is_importable
 from pipeline_magic.source.scope import Chain, Import
-from pipeline_magic.source.strings import marked_names
 
 Namespace: TypeAlias = dict[str, Any]
 Global: TypeAlias = tuple[Namespace, str]
@@ -35,6 +36,8 @@ _CLASS_BOOKKEEPING = {
     *("__pydantic_core_schema__", "__pydantic_validator__", "__pydantic_serializer__"),
     *("__pydantic_parent_namespace__", "__pydantic_setattr_handlers__", "__annotations_cache__"),
 }
+_SHELLS = ("IPython.core.interactiveshell", "IPython.terminal", "ipykernel.z")
+_MEMO_NAME = re.compile(r"^_|cache|memo", re.IGNORECASE)
 _LOCATION = {"__name__", "__file__", "__doc__", "__package__", "__spec__", "__builtins__"}
 
 
@@ -52,9 +55,12 @@ class Piece:
     #: Library functions that may open files from native code.
     readers: list[Global] = field(default_factory=list)
     generators: list[Any] = field(default_factory=list)
-    #: Empties each `lru_cache` in it, and each private dict that was empty.
+    #: Empties each `lru_cache` in it.
     cache_clearers: list[Callable[[], None]] = field(default_factory=list)
-    empty_dicts: list[dict[Any, Any]] = field(default_factory=list)
+    #: Empties each hand-written cache that was empty when the piece was hashed.
+    memo_clearers: list[Callable[[], None]] = field(default_factory=list)
+    #: The globals of its functions that evaluate queries, in which `@name` is a variable.
+    query_scopes: list[Namespace] = field(default_factory=list)
     #: The type of the first thing in it that has no identity.
     opaque: str | None = None
     forbidden: bool = False
@@ -63,11 +69,12 @@ class Piece:
 
 
 class PieceHasher(ValueHasher):
-    """Hashes the user's functions and classes by their code, and notes their globals without entering them."""
+    """Hashes the user's functions and classes by their code. Their globals are noted, not entered."""
 
     def __init__(self) -> None:
         super().__init__()
         self.piece = Piece(packages=self.packages, texts=self.texts)
+        self._lenient = False
 
     def finish(self, label: str, value: Any) -> Piece:
         piece = self.piece
@@ -92,49 +99,107 @@ class PieceHasher(ValueHasher):
             self._library_function(value)
 
     def instance(self, value: Any) -> None:
+        try:
+            self._instance(value)
+        except Opaque:
+            if not self._lenient:
+                raise
+            self.write("opaque", type(value).__name__)
+
+    def _leniently(self, value: Any) -> None:
+        """For machinery, in which a lock or a descriptor is no reason to doubt what lies beside it."""
+        before, self._lenient = self._lenient, True
+        try:
+            self.feed(value)
+        finally:
+            self._lenient = before
+
+    def _instance(self, value: Any) -> None:
         kind = type(value)
         if getattr(kind, "hidden_from_nodes", False):
             self.piece.forbidden = True
-        elif str(kind.__module__).startswith(
-            ("IPython.core.interactiveshell", "IPython.terminal", "ipykernel.z")
-        ):
+        elif str(kind.__module__).startswith(_SHELLS) or _hides_a_function(value):
             raise Opaque(value)
         elif seeds.is_generator(value):
             self.write("generator", seeds.origin(value))
             self.piece.generators.append(value)
-        elif isinstance(value, property):
+        elif isinstance(value, property | DynamicClassAttribute):
             self.feed((value.fget, value.fset, value.fdel))
+        elif isinstance(value, functools.partial):
+            self.feed((kind, value.func, value.args, value.keywords))
         elif isinstance(value, staticmethod | classmethod):
             self.feed((kind, value.__func__))
         elif isinstance(value, functools.cached_property | functools.singledispatchmethod):
             self.feed((kind, value.func, getattr(value, "dispatcher", None)))
         elif kind is MethodType:
             self.feed((value.__func__, value.__self__))
-        elif callable(value) and "__wrapped__" in getattr(value, "__dict__", ()) and not is_user_class(kind):
+        elif is_user_class(kind):
+            self._users_instance(value)
+        elif callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):
             self._wrapper(value)
         else:
             if kind is BuiltinFunctionType and value.__name__ in habits.CLOCKS:
                 self.piece.habits.add(habits.ASKS_THE_DATE)
             super().instance(value)
 
+    def _users_instance(self, value: Any) -> None:
+        kind, attributes = type(value), getattr(value, "__dict__", {})
+        if "__wrapped__" in attributes:
+            # A decorator's object copies the module and docstring of the function that it wraps.
+            if self.first_visit(value):
+                self.feed(
+                    (kind, {k: v for k, v in attributes.items() if k not in functools.WRAPPER_ASSIGNMENTS})
+                )
+            return
+        is_new = not self.has_seen(value)
+        super().instance(value)
+        if is_new and _chooses_its_state(kind):
+            self.first_visit(value)
+            self._leniently((kind, attributes))
+
+    def singleton(self, value: Any, name: str) -> None:
+        if _is_librarys(value) or type(value) is BuiltinFunctionType:
+            super().singleton(value, name)
+        else:
+            self.write("singleton", name)  # such as a TypeVar, which knows the module that it is in
+
     def _wrapper(self, value: Any) -> None:
         """A library's decorator object. Beyond its settings, what it holds is its own machinery."""
         if hasattr(value, "cache_clear") and not _is_librarys(value.__wrapped__):
             self.piece.cache_clearers.append(value.cache_clear)
-        settings = {k: v for k, v in vars(value).items() if k[0] != "_" and type(v) in (bool, int, str)}
-        self.feed((type(value), value.__wrapped__, tuple(settings.items())))
+        if self.first_visit(value, mutable=False):
+            self.feed((type(value), value.__wrapped__))
+            self._leniently(tuple(item for item in vars(value).items() if _is_setting(*item)))
 
     def _function(self, func: FunctionType) -> None:
         if not self.first_visit(func, mutable=False):
             return
-        self.facts(facts_of(func.__code__), func.__globals__)
+        code = func.__code__
+        facts = facts_of(code)
+        self.facts(facts, func.__globals__)
         self.write(func.__name__)
-        for value in _held(func):
-            if type(value) is dict and not value:
-                self.piece.empty_dicts.append(value)
-            self.feed(value)
+        held = _held(func)
+        # What the user's own function holds is data, even inside a library's machinery.
+        before, self._lenient = self._lenient, False
+        try:
+            for name, value in held:
+                if name in facts.memos and type(value) is dict and not value:
+                    self.piece.memo_clearers.append(value.clear)
+                self.feed((name, value))
+        finally:
+            self._lenient = before
+        for name in facts.memos.difference(code.co_varnames, code.co_freevars, code.co_cellvars):
+            self._note_memo(func.__globals__, name)
         if func.__closure__:
             self.mutable = True  # through `nonlocal`
+
+    def _note_memo(self, namespace: Namespace, name: str) -> None:
+        if name in namespace and _MEMO_NAME.search(name):
+            value = namespace[name]
+            if value is None:
+                self.piece.memo_clearers.append(functools.partial(namespace.__setitem__, name, None))
+            elif type(value) is dict and not value:
+                self.piece.memo_clearers.append(value.clear)
 
     def _library_function(self, func: FunctionType) -> None:
         if is_importable(func) and _is_librarys(func):
@@ -142,26 +207,20 @@ class PieceHasher(ValueHasher):
         elif self.first_visit(func, mutable=False):
             # Made by a library's decorator or factory, around things of the user's.
             self.named(func.__globals__.get("__name__"), func.__code__.co_qualname)
-            for value in _held(func):
-                self._leniently(value)
-
-    def _leniently(self, value: Any) -> None:
-        with suppress(Opaque):
-            self.feed(value)
+            # `singledispatch` also holds a token that counts the process's abstract classes.
+            self._leniently(tuple(item for item in _held(func) if item[0] not in ("cache_token", "funcname")))
 
     def _class(self, kind: type) -> None:
         if not self.first_visit(kind, mutable=False):
             return
         self.write("class", kind.__name__)
         self.feed((kind.__bases__, type(kind)))
-        for name, value in list(vars(kind).items()):
-            if name not in _CLASS_BOOKKEEPING:
-                self.write(name)
-                machinery = name.startswith("_") and name.endswith("_") and type(value) is not FunctionType
-                if machinery or type(value).__name__ in ("member_descriptor", "getset_descriptor"):
-                    self._leniently(value)
-                else:
-                    self.feed(value)
+        for name, value in _members(kind):
+            machinery = name.startswith("_") and name.endswith("_") and type(value) is not FunctionType
+            if machinery or type(value).__name__ in ("member_descriptor", "getset_descriptor"):
+                self._leniently((name, value))
+            else:
+                self.feed((name, value))
         self.mutable = True
 
     def facts(self, facts: Facts, namespace: Namespace) -> None:
@@ -175,8 +234,7 @@ class PieceHasher(ValueHasher):
         for chain in facts.chains:
             self._follow(namespace, chain)
         if habits.QUERIES in facts.habits:
-            for name in sorted({name for text in facts.texts for name in marked_names(text)}):
-                self._follow(namespace, (name,))
+            piece.query_scopes.append(namespace)
         for item in facts.imports:
             self._import(item, namespace)
 
@@ -206,11 +264,12 @@ class PieceHasher(ValueHasher):
         self.piece.namespaces.append(namespace)
         if chain and (chain[0] in namespace or chain[0] in _LOCATION):
             self._follow(namespace, chain)
-        elif self.first_visit(module, mutable=False):
+        elif self.first_visit(module):
             # Passed around whole, or asked for what it does not hold yet: any of it may be used.
             for name in sorted(namespace):
                 if not name.startswith("__") or name == "__getattr__":
                     self._follow(namespace, (name,))
+                    self.write(name)
 
     def _library(self, chain: Chain) -> None:
         self.packages.add(chain[0])
@@ -239,13 +298,49 @@ class PieceHasher(ValueHasher):
             self._module(sys.modules[owner], chain)
 
 
-def _held(func: FunctionType) -> list[Any]:
-    """Its defaults, closure and attributes."""
-    values = [*(func.__defaults__ or ()), *(func.__kwdefaults__ or {}).items()]
-    for cell in func.__closure__ or ():
+def _held(func: FunctionType) -> list[tuple[str, Any]]:
+    """Its defaults, closure and attributes, by name."""
+    code = func.__code__
+    arguments = code.co_varnames[: code.co_argcount]
+    held = list(zip(reversed(arguments), reversed(func.__defaults__ or ()), strict=False))
+    held += (func.__kwdefaults__ or {}).items()
+    for name, cell in zip(code.co_freevars, func.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet
-            values.append(cell.cell_contents)
-    return values + [value for name, value in vars(func).items() if name != "__signature__"]
+            held.append((name, cell.cell_contents))
+    return held + [item for item in vars(func).items() if item[0] != "__signature__"]
+
+
+def _members(kind: type) -> list[tuple[str, Any]]:
+    """Data in its own order, which code may rely on, then methods by name."""
+    members = {name: value for name, value in vars(kind).items() if name not in _CLASS_BOOKKEEPING}
+    if not members.get("__annotations__"):
+        members.pop("__annotations__", None)  # asking for them makes an empty dict
+    methods = FunctionType | property | staticmethod | classmethod
+    return sorted(members.items(), key=lambda item: item[0] if isinstance(item[1], methods) else "")
+
+
+def _chooses_its_state(kind: type) -> bool:
+    """Whether pickle would leave out some of what an instance holds."""
+    hooks = ("__getstate__", "__reduce__", "__reduce_ex__")
+    return issubclass(kind, enum.Enum) or any(
+        hook in vars(base) for base in filter(is_user_class, kind.__mro__) for hook in hooks
+    )
+
+
+def _is_setting(name: str, value: Any) -> bool:
+    """Of a library's decorator object. joblib's notes when it was made."""
+    if isinstance(value, functools.partial):
+        return True
+    if name.startswith("_") or name == "timestamp":
+        return False
+    items = value.values() if type(value) is dict else value if type(value) in (list, tuple, set) else [value]
+    return all(type(item) in ATOMS or isinstance(item, type | FunctionType) for item in items)
+
+
+def _hides_a_function(value: Any) -> bool:
+    """A Polars expression keeps a Python function in native memory, and pickles only its name."""
+    kind = type(value)
+    return str(kind.__module__).startswith("polars.expr.") and "python_udf" in str(value)
 
 
 def _name_of(value: Any) -> Any:

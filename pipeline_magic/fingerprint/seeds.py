@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import random
 import sys
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pipeline_magic.fingerprint.hashing import digest_plain
+from pipeline_magic.fingerprint.ownership import is_user_file, is_user_module
 from pipeline_magic.fingerprint.values import digest_value
 
 _UNSEEDED = "unseeded"
@@ -39,14 +41,24 @@ def origin(generator: Any) -> str:
     if entropy is None:
         return digest_value(bits.state)
     # NumPy draws 128 bits when it is given no seed.
-    if isinstance(entropy, int) and entropy >> 96:
+    if isinstance(entropy, int) and entropy >> 96 and not _is_written(entropy):
         return _UNSEEDED
     return digest_value((type(bits).__name__, entropy, bits.seed_seq.spawn_key))
 
 
+def _is_written(number: int) -> bool:
+    """Whether it stands in a cell or a module of the user's. NumPy's manual advises seeds this long."""
+    modules = filter(is_user_module, list(sys.modules.values()))
+    files = {*linecache.cache, *(vars(module).get("__file__") or "" for module in modules)}
+    texts = (
+        "".join(linecache.getlines(file)).replace("_", "").lower() for file in filter(is_user_file, files)
+    )
+    return any(str(number) in text or f"{number:x}" in text for text in texts)
+
+
 @contextmanager
 def seeded(node: str, setup_seed: str | None, generators: Iterable[Any]) -> Iterator[None]:
-    """Seed the global generators if setup does, and each seeded one that the node reaches. Then put all back."""
+    """Seed the global generators if setup does, and each seeded one of the node's. Then put all back."""
     with ExitStack() as stack:
         for generator in {id(generator): generator for generator in generators}.values():
             if (source := origin(generator)) != _UNSEEDED:

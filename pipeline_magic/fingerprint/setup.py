@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import logging
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.functions import source_of
 from pipeline_magic.fingerprint.ownership import is_user_class, is_user_module
 from pipeline_magic.source.changes import configures, reports, roots
-from pipeline_magic.source.scope import FUNCTIONS, chain_of, own_nodes
+from pipeline_magic.source.scope import FUNCTIONS, chain_of, modules_imported, own_nodes
+from pipeline_magic.source.strings import called_name
 
 _DATA_PACKAGES = {"builtins", "collections", "numpy", "pandas", "sklearn", "pipeline_magic"}
 
@@ -31,13 +34,33 @@ class LiveNotebook:
 
 
 def setup_statements(namespace: dict[str, Any], notebook: LiveNotebook | None) -> list[ast.stmt]:
+    script = namespace.get("__name__") == "__main__" and not (notebook and namespace is notebook.namespace)
+    return [statement for statement in _body(namespace, notebook) if _is_setup(statement, namespace, script)]
+
+
+def with_imports(namespace: dict[str, Any], notebook: LiveNotebook | None) -> list[dict[str, Any]]:
+    """These globals, and those of each module of the user's that importing them runs."""
+    found, seen = [namespace], {id(namespace)}
+    for importer in found:  # grows as it goes
+        for imported in _imported(importer, notebook):
+            if id(imported) not in seen:
+                seen.add(id(imported))
+                found.append(imported)
+    return found
+
+
+def _imported(namespace: dict[str, Any], notebook: LiveNotebook | None) -> Iterator[dict[str, Any]]:
+    package = namespace.get("__package__") or ""
+    for name in sorted(modules_imported(own_nodes(_body(namespace, notebook)), package)):
+        if is_user_module(module := sys.modules.get(name)):
+            yield vars(module)
+
+
+def _body(namespace: dict[str, Any], notebook: LiveNotebook | None) -> Sequence[ast.stmt]:
     if notebook and namespace is notebook.namespace:
-        body, script = notebook.exported, False
-    else:
-        file = namespace.get("__file__")
-        body = source_of(file).tree.body if isinstance(file, str) else ()
-        script = namespace.get("__name__") == "__main__"
-    return [statement for statement in body if _is_setup(statement, namespace, script)]
+        return notebook.exported
+    file = namespace.get("__file__")
+    return source_of(file).tree.body if isinstance(file, str) else ()
 
 
 def concerns(statement: ast.stmt, node_habits: set[str]) -> bool:
@@ -57,7 +80,7 @@ def concerns(statement: ast.stmt, node_habits: set[str]) -> bool:
 
 def _is_setup(statement: ast.stmt, namespace: dict[str, Any], script: bool) -> bool:
     if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
-        return False
+        return any(_registers(decorator, namespace) for decorator in statement.decorator_list)
     if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
         return False
     for node in own_nodes([statement]):
@@ -66,12 +89,26 @@ def _is_setup(statement: ast.stmt, namespace: dict[str, Any], script: bool) -> b
                 return True
             continue
         call = node.value if isinstance(node, ast.Expr) else node
+        if isinstance(call, ast.Call) and called_name(call) == "setattr" and call.args:
+            if _has_unseen_state(call.args[0], namespace, called=False):
+                return True
         # A script's other calls are its work, such as running the pipeline.
         for_effect = isinstance(node, ast.Expr) and not script
         if isinstance(call, ast.Call) and (configures(call) or (for_effect and not reports(call))):
             if _has_unseen_state(call.func, namespace, called=True):
                 return True
     return False
+
+
+def _registers(decorator: ast.expr, namespace: dict[str, Any]) -> bool:
+    """Whether it hands the definition to a library, as `register_dataframe_accessor` does."""
+    chain = chain_of(decorator.func if isinstance(decorator, ast.Call) else decorator) or ("",)
+    return chain[-1].startswith("register") and _is_librarys(namespace.get(chain[0]))
+
+
+def _is_librarys(value: Any) -> bool:
+    module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
+    return module is not None and not is_user_module(module)
 
 
 def _has_unseen_state(target: ast.AST, namespace: dict[str, Any], called: bool) -> bool:
@@ -86,7 +123,9 @@ def _has_unseen_state(target: ast.AST, namespace: dict[str, Any], called: bool) 
         return called or not is_user_class(value)
     if isinstance(value, logging.Logger | logging.Handler | PurePath):
         return False
-    if isinstance(value, FunctionType) or (callable(value) and isinstance(target, ast.Name)):
-        return called
+    if inspect.isroutine(value) or (callable(value) and isinstance(target, ast.Name)):
+        return called or _is_librarys(value)  # as in `getcontext().prec = 6`
     kind = type(value)
+    if kind.__module__.startswith("pandas._config"):
+        return True
     return not is_user_class(kind) and kind.__module__.partition(".")[0] not in _DATA_PACKAGES

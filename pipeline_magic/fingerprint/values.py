@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copyreg
+import enum
+import gc
 import logging
 import marshal
 import os
@@ -18,6 +20,7 @@ from pipeline_magic.fingerprint.hashing import MARSHAL_VERSION, Hasher, digest_p
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 _CACHES = (weakref.WeakKeyDictionary, weakref.WeakValueDictionary, weakref.WeakSet)
+_REPORTERS = ("loguru.", "structlog.", "rich.console")
 
 
 class Opaque(Exception):
@@ -89,6 +92,9 @@ class ValueHasher:
         self._seen[id(value)] = (len(self._seen), value)
         return True
 
+    def has_seen(self, value: Any) -> bool:
+        return id(value) in self._seen
+
     def _atoms(self, tag: str, values: Any) -> None:
         self.write(tag, values)
         if len(values) <= 200 and len(self.texts) < 2000:
@@ -136,22 +142,34 @@ class ValueHasher:
             self._atoms("path", (str(value),))
         elif _is_ambient(value):
             self.write("ambient")
+        elif isinstance(value, enum.Enum):
+            self.feed((kind, value.name, value.value))
+        elif kind.__name__ == "ufunc" and value.__name__.endswith("(vectorized)"):
+            # What `np.frompyfunc` makes shows its function to the garbage collector alone.
+            self.feed((value.nin, value.nout, *filter(callable, gc.get_referents(value))))
         elif (pieces := frames.pieces(value)) is not None:
             self.mutable = True
-            self.named(kind.__module__, kind.__name__.removeprefix("Range"))
-            self._pieces(pieces)
+            self.named(kind.__module__.partition(".")[0], kind.__name__.removeprefix("Range"))
+            self._pieces(value, pieces)
         else:
             self._reduced(value)
 
-    def _pieces(self, pieces: Iterator[Any]) -> None:
-        for piece in pieces:
-            if type(piece) is memoryview:
-                self._hasher.update(piece)
-            else:
-                self.feed(piece)
+    def _pieces(self, value: Any, pieces: Iterator[Any]) -> None:
+        try:
+            for piece in pieces:
+                if type(piece) is memoryview:
+                    self._hasher.update(piece)
+                else:
+                    self.feed(piece)
+        except (ValueError, TypeError, OverflowError, NotImplementedError) as error:
+            raise Opaque(value) from error  # a column type that its library cannot convert
+
+    def singleton(self, value: Any, name: str) -> None:
+        """A value that pickles as its name."""
+        self.named(getattr(value, "__module__", None) or type(value).__module__, name)
 
     def _reduced(self, value: Any) -> None:
-        if id(value) in self._seen:
+        if self.has_seen(value):
             self.first_visit(value)
             return
         try:
@@ -160,7 +178,7 @@ class ValueHasher:
         except Exception as error:
             raise Opaque(value) from error
         if isinstance(reduced, str):
-            self.named(getattr(value, "__module__", None) or type(value).__module__, reduced)
+            self.singleton(value, reduced)
             return
         make, args, state, items, pairs = (*reduced, None, None, None)[:5]
         # What has no state, such as a date, is the same whether it is shared or not.
@@ -177,6 +195,7 @@ def _is_ambient(value: Any) -> bool:
     return (
         isinstance(value, (logging.Logger, logging.LoggerAdapter, logging.Handler, *_CACHES))
         or value is os.environ
+        or str(type(value).__module__).startswith(_REPORTERS)
         or any(value is stream for stream in streams)
     )
 

@@ -7,6 +7,8 @@ import importlib
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 from pipeline_magic.notebook.cells import Cell, Statement
@@ -72,7 +74,6 @@ class Reloader:
 
     def _upgrade_objects(self) -> None:
         """Old functions and instances may be held anywhere, such as in a dict of the notebook's."""
-
         from IPython.extensions.autoreload import update_generic
 
         for module, old in self._pending.items():
@@ -86,6 +87,7 @@ class Reloader:
                     self._earlier[module, name].append(value)
                     for earlier in self._earlier[module, name]:
                         update_generic(earlier, new[name])
+                        _update_closure(earlier, new[name])
 
     def _keep_patch(self, node: ast.stmt) -> None:
         """`settings.LIMIT = 5` in the notebook outlives the module's reload."""
@@ -95,6 +97,14 @@ class Reloader:
                 old = self._pending.get(getattr(module, "__name__", ""), {})
                 if target.attr in old:
                     setattr(module, target.attr, old[target.attr])
+
+
+def _update_closure(old: Any, new: Any) -> None:
+    """A decorated function's real code is in its wrapper's closure, which IPython leaves as it was."""
+    if isinstance(old, FunctionType) and isinstance(new, FunctionType) and old.__code__ is new.__code__:
+        for stale, fresh in zip(old.__closure__ or (), new.__closure__ or (), strict=True):
+            with suppress(ValueError):  # not assigned yet
+                stale.cell_contents = fresh.cell_contents
 
 
 def _imports(statements: list[Statement]) -> Iterator[Import]:

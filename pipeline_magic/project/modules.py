@@ -16,6 +16,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -28,7 +29,8 @@ from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.ownership import is_user_file, process_start
 from pipeline_magic.fingerprint.patches import patch_libraries, patched
 from pipeline_magic.fingerprint.watch import watching
-from pipeline_magic.source.scope import imports_of
+from pipeline_magic.source.changes import changes, roots
+from pipeline_magic.source.scope import Import, imports_of, modules_imported, own_nodes
 
 
 @dataclass
@@ -61,16 +63,43 @@ class _Loaded:
         self.stamp = "" if unsettled(os.stat(self.path)) else now
         return digest_content(self.path) != digest_bytes(self.source)
 
+    @cached_property
+    def tree(self) -> ast.Module:
+        try:
+            return ast.parse(self.source)
+        except (SyntaxError, ValueError):
+            return ast.Module([], [])
+
     def imported(self) -> set[str]:
-        names = {self.module.__name__.rpartition(".")[0]}
-        with suppress(SyntaxError, ImportError, ValueError):
-            for node in ast.walk(ast.parse(self.source)):
-                for item in imports_of(node) if isinstance(node, ast.Import | ast.ImportFrom) else ():
-                    base = importlib.util.resolve_name(
-                        "." * item.level + item.module, self.module.__package__
-                    )
-                    names |= {base, base.partition(".")[0], f"{base}.{''.join(item.chain[:1])}"}
+        names = modules_imported(ast.walk(self.tree), self.module.__package__ or "")
         return names | {target.partition(":")[0] for target in self.observed.code}
+
+    def altered(self) -> set[str]:
+        """The modules that it may have changed while it was imported, such as by filling a registry."""
+        touched = _acted_on(self.tree)
+        return {
+            ".".join(filter(None, [base, attribute]))
+            for node in own_nodes(self.tree.body)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            for item in imports_of(node)
+            if item.name in touched or item.name == "*"
+            for base in self._resolved(item)
+            for attribute in ("", *item.chain[:1])
+        }
+
+    def _resolved(self, item: Import) -> Iterator[str]:
+        with suppress(ImportError):
+            yield importlib.util.resolve_name("." * item.level + item.module, self.module.__package__)
+
+
+def _acted_on(tree: ast.Module) -> set[str]:
+    """The names that top-level code changes, calls for effect, decorates with or inherits from."""
+    nodes = list(own_nodes(tree.body))
+    found = changes(nodes)
+    actors = [node.value for node in nodes if isinstance(node, ast.Expr)]
+    for node in nodes:
+        actors += [*getattr(node, "decorator_list", ()), *getattr(node, "bases", ())]
+    return found.surely | found.possibly | {name for actor in actors for name in roots(actor)}
 
 
 _loaded: dict[str, _Loaded] = {}
@@ -176,7 +205,7 @@ def refresh() -> None:
 
 
 def _adopt() -> Iterator[str]:
-    """Take on modules that were imported before the finder was there. Yields those that may be out of date."""
+    """Take on modules that were imported before the finder was there. Yields those that may be outdated."""
     for name in sys.modules.keys() - _examined:
         _examined.add(name)
         module = sys.modules[name]
@@ -194,13 +223,21 @@ def _adopt() -> Iterator[str]:
                 yield name
 
 
+def _entangled(names: set[str]) -> set[str]:
+    """With the modules that import them, and those in which their old code may have left something."""
+    imported = {name: loaded.imported() for name, loaded in _loaded.items()}
+    found: set[str] = set()
+    while names := names - found:
+        found |= names
+        altered = {other for name in names & _loaded.keys() for other in _loaded[name].altered()}
+        names = {name for name in imported if name in altered or not names.isdisjoint(imported[name])}
+    return found
+
+
 def _retire(names: set[str]) -> None:
     if not names:
         return
-    imported = {name: loaded.imported() for name, loaded in _loaded.items()}
-    while dependents := {name for name in imported.keys() - names if not names.isdisjoint(imported[name])}:
-        names = names | dependents
-    for name in names:
+    for name in _entangled(names):
         module = sys.modules.pop(name, None)
         if name in _loaded:
             _retired[name] = _loaded.pop(name)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import importlib.util
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
@@ -87,6 +88,17 @@ def imports_of(node: ast.Import | ast.ImportFrom) -> list[Import]:
         else Import(a.name.partition(".")[0], 0, a.name, ("..",) * a.name.count("."))
         for a in node.names
     ]
+
+
+def modules_imported(nodes: Iterable[ast.AST], package: str) -> set[str]:
+    """Every module that these imports may run, from inside `package`. Parents count, its own too."""
+    names = {package}
+    for node in nodes:
+        for item in imports_of(node) if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            with suppress(ImportError):  # a relative import that leads nowhere
+                base = importlib.util.resolve_name("." * item.level + item.module, package)
+                names.add(f"{base}.{item.chain[0]}" if isinstance(node, ast.ImportFrom) else base)
+    return {name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1)} - {""}
 
 
 def arguments_of(args: ast.arguments) -> list[ast.arg]:
