@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
@@ -14,6 +16,8 @@ from pipeline_magic.store.records import Shown
 
 _MOST_CHARACTERS = 100_000
 _MOST_DISPLAYS = 100
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_SHORTEST_SECRET = 6
 
 
 class Transcript:
@@ -37,6 +41,14 @@ class Transcript:
             if self.items and self.items[-1][0] == kind:
                 content = self.items.pop()[1] + content
             self.items.append((kind, content))
+
+    def without_secrets(self) -> list[Shown]:
+        """The items as they may be stored: without the values of variables that are named like secrets."""
+        items = self.items
+        for name in filter(_SECRET_NAME.search, os.environ) if items else ():
+            if len(secret := os.environ[name]) >= _SHORTEST_SECRET:
+                items = [(k, v if k == "display" else v.replace(secret, f"[{name}]")) for k, v in items]
+        return items
 
 
 class Capture:
@@ -75,6 +87,10 @@ class _Tee:
         written = self._stream.write(text)
         self._capture.keep((self._kind, text))
         return written
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.write(line)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

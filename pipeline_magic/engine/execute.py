@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +13,7 @@ from pipeline_magic.engine.figures import own_figures
 from pipeline_magic.fingerprint import natives, workers
 from pipeline_magic.fingerprint.code import Reach
 from pipeline_magic.fingerprint.observed import Observed
-from pipeline_magic.fingerprint.patches import patch_libraries, watching_readers
+from pipeline_magic.fingerprint.patches import watching_readers
 from pipeline_magic.fingerprint.seeds import seeded
 from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.graph import Node
@@ -56,15 +54,13 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
 
 def _prepare(job: Job, readers: list[tuple[dict[str, Any], str]]) -> None:
     reach = job.reach
-    for package in reach.packages & workers.POOL_MODULES.keys():
-        with suppress(ImportError):
-            importlib.import_module(workers.POOL_MODULES[package])
-    patch_libraries()
-    job.observed.readers = [(owner["__name__"], name) for owner, name in readers]
+    job.observed.readers = [(owner.get("__name__", ""), name) for owner, name in readers]
     for piece in reach.pieces:
         # A cached call would hide the reads behind it.
         for clear in piece.cache_clearers:
             clear()
+    if any(piece.cache_clearers or piece.memo_clearers for piece in reach.pieces):
+        workers.retire_warm_workers()
     if not natives.all_transparent(frozenset().union(*(piece.packages for piece in reach.pieces))):
         job.observed.suspect(text for piece in reach.pieces for text in piece.texts)
         job.observed.suspect(_texts(job.inputs))

@@ -26,7 +26,7 @@ _WINDOWLESS = (
 
 
 class Screen:
-    """Where rich output goes. This one has no display: it only keeps figures, for a notebook to show later."""
+    """Where rich output goes. This one has no display: it keeps figures for a notebook to show later."""
 
     def recording(self, keep: Keep) -> AbstractContextManager[None]:
         """Pass whatever is displayed meanwhile to `keep`."""

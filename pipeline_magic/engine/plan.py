@@ -89,14 +89,18 @@ def _dataset_faults(pipeline: Pipeline, workspace: Workspace) -> Iterator[str]:
         yield from (problems := catalog.faults(name))
         if not problems and name in pipeline.producers and isinstance(dataset := catalog[name], FileDataset):
             if (other := writers.setdefault(dataset.path, name)) != name:
-                yield f"The outputs `{other}` and `{name}` are both {dataset.location()}. Give each its own file."
+                yield (
+                    f"The outputs `{other}` and `{name}` are both {dataset.location()}. "
+                    "Give each its own file."
+                )
 
 
 def _version_faults(versions: Mapping[str, str], workspace: Workspace) -> Iterator[str]:
     catalog = workspace.catalog
     for name, version in versions.items():
         if name not in catalog:
-            yield f"A version is pinned for `{name}`, which is not in the catalog.{suggest(name, catalog.list())}"
+            near = suggest(name, catalog.list())
+            yield f"A version is pinned for `{name}`, which is not in the catalog.{near}"
             continue
         try:
             with catalog.handling(name, "pin") as dataset:

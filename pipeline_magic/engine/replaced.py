@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline_magic.fingerprint.files import digest_content
+from pipeline_magic.fingerprint.files import MISSING, digest_content, stamp
 from pipeline_magic.store import Output, Store
 
 
@@ -17,6 +18,8 @@ class Guard:
         self._store = store
         self._say = say
         self._copies: dict[Path, tuple[Path, str]] = {}
+        self._stamps: dict[Path, str] = {}
+        self._started = time.time()
 
     def before_replacing(self, old: Path, draft: Path) -> None:
         digest = self._store.files.of(old)
@@ -25,30 +28,46 @@ class Guard:
 
     def before_writing(self, path: str) -> None:
         """The new content is not known yet, so the copy is made now and judged afterwards."""
+        self._keep(Path(path), doomed=False)
+
+    def before_removing(self, path: str) -> None:
+        """Nodes often remove an output before they write it again. What this one made itself may go."""
         file = Path(path)
-        digest = self._store.files.of(file)
-        if file not in self._copies and file.stat().st_size and not self._store.made(file, digest):
-            self._copies[file] = (self._store.set_aside(file), digest)
+        if not file.is_symlink() and file.stat().st_ctime < self._started:
+            self._keep(file, doomed=True)
+
+    def _keep(self, file: Path, doomed: bool) -> None:
+        if file not in self._stamps:
+            self._stamps[file] = stamp(file)
+            digest = self._store.files.of(file)
+            if file.stat().st_size and not self._store.made(file, digest):
+                self._copies[file] = (self._store.set_aside(file, link=doomed), digest)
 
     def settle(self, written: set[str]) -> None:
         """Call it when the node has ended, in failure too."""
         for file, (kept, digest) in self._copies.items():
-            if self._store.files.of(file) != digest:
+            if self._store.files.of(file) == digest:
+                self._discard(kept)
+            else:
                 self._announce(file, kept)
-                continue
-            kept.unlink()
-            with suppress(OSError):
-                for folder in kept.parents:
-                    if folder.is_relative_to(self._store.replaced):
-                        folder.rmdir()
         for file in filter(Path.is_file, map(Path, written)):
-            digest = self._store.files.of(file)
-            self._store.note_made(file, Output(digest, digest))
+            # Opening a file for update, or failing to open it, does not make it the node's.
+            if stamp(file) != self._stamps.get(file):
+                digest = self._store.files.of(file)
+                self._store.note_made(file, Output(digest, digest))
+
+    def _discard(self, kept: Path) -> None:
+        with suppress(OSError):
+            kept.unlink()
+            for folder in kept.parents:
+                if folder.is_relative_to(self._store.replaced):
+                    folder.rmdir()
 
     def _announce(self, file: Path, kept: Path) -> None:
         root = self._store.root
         shown = file.relative_to(root) if file.is_relative_to(root) else file
+        fate = "removed" if stamp(file) == MISSING else "replaced"
         self._say(
             f"{shown} was not made by a recorded run, or was changed by hand. "
-            f"It was replaced, and the earlier file is now {kept.relative_to(root)}."
+            f"It was {fate}, and the earlier file is now {kept.relative_to(root)}."
         )

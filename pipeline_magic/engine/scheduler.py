@@ -31,6 +31,7 @@ from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.errors import DatasetError
 from pipeline_magic.fingerprint.ownership import OURS
 from pipeline_magic.fingerprint.patches import patched
+from pipeline_magic.fingerprint.workers import retire_if_environment_changed
 from pipeline_magic.graph import Node
 from pipeline_magic.store import Record, upkeep
 
@@ -48,6 +49,7 @@ def run(workspace: Workspace, plan: Plan, runner: Runner, listener: Listener) ->
             stack.enter_context(store.exclusive(lambda: listener(waiting)))
         assessor = Assessor(workspace, plan, store)
         assessor.check()
+        retire_if_environment_changed()
         schedule = _Schedule(assessor, listener)
         listener(RunStarted([node.name for node in plan.pipeline.nodes], plan.added))
         try:
@@ -136,7 +138,14 @@ class _Schedule:
         except DatasetError as error:
             self._finish(node, NodeReport(node.name, "failed", reasons, error=error))
         else:
+            self._submit(work, executor)
+
+    def _submit(self, work: Work, executor: Executor) -> None:
+        try:
             self._running[executor.submit(execute, work.job, self.capture)] = work
+        except KeyboardInterrupt:
+            work.settle()
+            raise
 
     def _reuse(self, node: Node, record: Record, report: NodeReport) -> None:
         self._data.adopt(node, record.outputs)

@@ -23,13 +23,15 @@ class Work:
         self._assessor = assessor
         self._guard = Guard(assessor.store, say)
         self._always: list[str] = []
-        observed = Observed(verdict.folder, self._guard.before_writing)
+        observed = Observed(verdict.folder, self._guard.before_writing, self._guard.before_removing)
         self.job = Job(verdict.node, verdict.reach, observed)
         # In a notebook, a pattern may start at the root or where the kernel is.
         starts = dict.fromkeys([str(assessor.workspace.root), verdict.folder]) if verdict.node.reads else ()
         self._declared = [
             assessor.outside.read(
-                reads.DECLARED, os.path.normpath(os.path.join(start, pattern)), verdict.folder
+                reads.DECLARED,
+                os.path.normpath(os.path.join(start, os.path.expanduser(pattern))),
+                verdict.folder,
             )
             for pattern in verdict.node.reads
             for start in starts
@@ -70,7 +72,7 @@ class Work:
             seconds=time.perf_counter() - job.started,
             finished=time.time(),
             always=sorted(job.observed.habits) + self._always,
-            shown=job.transcript.items,
+            shown=job.transcript.without_secrets(),
         )
         keep(assessor, verdict, record)
         return record

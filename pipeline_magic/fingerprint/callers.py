@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from types import FrameType
 
 from pipeline_magic.fingerprint.files import STORE_FOLDER
@@ -25,6 +26,8 @@ _HOUSEKEEPERS = {
 # Looking for plugins and versions lists every folder on the import path.
 _SEARCHERS = ("importlib.metadata", "importlib_metadata", "pkg_resources")
 _IMPORTERS = ("<frozen importlib", "<frozen zipimport")
+# A pool's loop: what it calls, the user's code handed to it.
+_POOL_LOOPS = {"worker", "_worker", "_process_worker"}
 # These only pass a call on.
 _RELAYS = {"fsspec", "IPython", "dotenv"}
 
@@ -61,6 +64,8 @@ class Caller:
     #: Top-level modules and function names of the standard library's frames.
     standard: set[str] = field(default_factory=set)
     has_user_frame: bool = False
+    #: The library function that the user's code called.
+    entry: FrameType | None = None
 
     @property
     def is_user(self) -> bool:
@@ -72,7 +77,21 @@ class Caller:
             ("/dev/null", "/dev/shm/sem", "/dev/std")
         ):
             return False
-        return self.is_user or (is_user_file(path) and not path.startswith(_SYSTEM))
+        if self.is_user or (is_user_file(path) and not path.startswith(_SYSTEM)):
+            return True
+        return self.was_given(path) or self.was_given(os.path.dirname(path))
+
+    def was_given(self, path: str) -> bool:
+        """Whether the user's code handed this path to the library."""
+        if self.entry is None or not self.has_user_frame:
+            return False
+        names = self.entry.f_code.co_varnames[: self.entry.f_code.co_argcount]
+        values = self.entry.f_locals
+        given = [values.get(name) for name in names]
+        if type(values.get("args")) is tuple:  # a decorator's wrapper
+            given += values["args"]
+        texts = (str(value) for value in given if isinstance(value, str | PurePath))
+        return any(os.path.abspath(os.path.expanduser(text)) == path for text in texts if "\0" not in text)
 
 
 def caller(frame: FrameType | None) -> Caller | None:
@@ -82,19 +101,25 @@ def caller(frame: FrameType | None) -> Caller | None:
         file = frame.f_code.co_filename
         module = str(frame.f_globals.get("__name__"))
         package = module.partition(".")[0]
-        if file.startswith(_IMPORTERS) or module.startswith(_SEARCHERS):
+        function = frame.f_code.co_name
+        # `pkgutil.get_data` reads a package's data files through its importer.
+        if (file.startswith(_IMPORTERS) and function != "get_data") or module.startswith(_SEARCHERS):
             return None
         if file.startswith(OURS):
-            if frame.f_code.co_name in ("execute", "exec_module"):
+            if function in ("execute", "exec_module"):
                 break
         elif is_user_file(file) and (not file.startswith("<") or package not in sys.stdlib_module_names):
             found.has_user_frame = True
             break
         elif package in _HOUSEKEEPERS:
             return None
+        elif package in ("concurrent", "multiprocessing") and function in _POOL_LOOPS:
+            found.has_user_frame = True
+            break
         elif is_stdlib(file):
-            found.standard |= {package, frame.f_code.co_name}
+            found.standard |= {package, function}
         elif package not in _RELAYS:
             found.libraries.append(package)
+            found.entry = frame
         frame = frame.f_back
     return found

@@ -16,24 +16,37 @@ UNWATCHABLE = "it opens files through a native class that cannot be watched; dec
 
 _OPENS = re.compile(
     r"_?(read|scan|load|open|write|save|sink|imread|imwrite|memory_map|input_stream|from_(file|path|csv|parquet))"
-    r"(_?\w+)?|dataset|sql|query|execute|\w*(File|Dataset|Reader|Store|DMatrix)"
+    r"(_?\w+)?|dataset|sql|query|execute|mmread|mmwrite|truetype|\w*(File|Dataset|Reader|Writer|Store|DMatrix)"
 )
-WRITES = re.compile(r"write|save|sink|to_")
 
 # These open files through Python, or through a function that `ALWAYS_WATCHED` lists.
 _TRANSPARENT = {
     *("numpy", "pandas", "sklearn", "scipy", "matplotlib", "seaborn", "yaml", "joblib", "PIL", "openpyxl"),
     *("statsmodels", "plotly", "tqdm", "dateutil", "IPython", "pipeline_magic", "None"),
 }
+_EXCEPTIONS = {"mmread", "mmwrite", "truetype", "read_feather", "read_orc", "read_spss"}
 
 #: Reached through other libraries or as methods: module, class, and a pattern for the functions' names.
 ALWAYS_WATCHED = (
-    ("pandas", "", r"read_(parquet|feather|orc|hdf|spss)"),
-    ("pandas", "DataFrame", r"to_(parquet|feather|orc|hdf)"),
+    ("pandas.io.parquet", "PyArrowImpl", r"read|write"),
+    ("pandas.io.parquet", "FastParquetImpl", r"read|write"),
+    ("pandas", "", r"read_(feather|orc|spss)"),
     ("pandas", "HDFStore", r"__init__"),
-    ("polars", "DataFrame", r"write_(csv|parquet|ipc|json|ndjson|avro|delta)"),
+    ("polars", "", r"(read|scan)_(csv|parquet|ipc|json|ndjson|avro|delta|excel)\w*"),
+    ("polars", "DataFrame", r"write_(csv|parquet|ipc|ipc_stream|json|ndjson|avro|delta)"),
     ("polars", "LazyFrame", r"sink_(csv|parquet|ipc|ndjson)"),
-    ("pyarrow.parquet", "", r"read_table|write_table"),
+    # For readers that were put in a table, a default or a partial before they could be wrapped.
+    *(
+        (f"polars.io.{module}", "", r"normalize_filepath")
+        for module in ("_utils", "csv.functions", "parquet.functions", "ipc.functions", "ndjson", "json.read")
+    ),
+    ("pyarrow.parquet.core", "ParquetDataset", r"__init__"),
+    ("pyarrow.parquet.core", "ParquetFile", r"__init__"),
+    ("pyarrow.parquet.core", "ParquetWriter", r"__init__"),
+    ("pyarrow.csv", "", r"(read|open|write)_csv"),
+    ("pyarrow.json", "", r"(read|open)_json"),
+    ("pyarrow.dataset", "", r"dataset|write_dataset"),
+    ("importlib.util", "", r"spec_from_file_location"),
     ("xgboost", "Booster", r"(load|save)_model"),
     ("lightgbm", "Booster", r"__init__|save_model"),
     ("catboost", "CatBoost", r"(load|save)_model"),
@@ -54,7 +67,7 @@ def note(found: Findings, owner: dict[str, Any], name: str, module: str) -> None
     value = owner.get(name)
     package = module.partition(".")[0]
     real_name = str(getattr(value, "__name__", name))
-    if package != "pandas" and all_transparent([package]):
+    if all_transparent([package]) and real_name not in _EXCEPTIONS:
         return
     if callable(value) and _OPENS.fullmatch(real_name):
         if isinstance(value, type) and value.__flags__ & (1 << 8) and real_name.endswith(("File", "Dataset")):
@@ -74,7 +87,8 @@ def note_chain(found: Findings, module: ModuleType, chain: Chain) -> None:
 def note_import(found: Findings, imported: str, owner: str, chain: Chain) -> None:
     """A library imported inside a function has to be imported early, if its readers are to be watched."""
     package = owner.partition(".")[0]
-    if (package == "pandas" or not all_transparent([package])) and any(map(_OPENS.fullmatch, chain)):
+    hidden = not all_transparent([package]) or not _EXCEPTIONS.isdisjoint(chain)
+    if hidden and any(map(_OPENS.fullmatch, chain)):
         with suppress(Exception):
             module = importlib.import_module(imported)
             if imported == owner and not hasattr(module, chain[0]):

@@ -20,8 +20,9 @@ class Observed:
     """Paths are absolute. A file is only stamped when opened, and hashed afterwards."""
 
     folder: str = field(default_factory=os.getcwd)
-    #: Called with a path that exists, before the node first writes to it.
+    #: Called with a file that exists, before the node first writes to it or removes it.
     before_writing: Callable[[str], None] | None = None
+    before_removing: Callable[[str], None] | None = None
     opened: dict[str, str] = field(default_factory=dict)
     #: Handed to native code, which may have read or written them.
     touched: dict[str, str] = field(default_factory=dict)
@@ -29,6 +30,8 @@ class Observed:
     #: Folders it made and files it appended to, as to a log. They only have to be there.
     kept: set[str] = field(default_factory=set)
     temporary: set[str] = field(default_factory=set)
+    #: Temporary folders that the user's code made. What it leaves in one is an output.
+    scratch: set[str] = field(default_factory=set)
     glances: dict[tuple[str, str], str] = field(default_factory=dict)
     code: set[str] = field(default_factory=set)
     habits: set[str] = field(default_factory=set)
@@ -38,18 +41,30 @@ class Observed:
     #: The module and name of each watched library function, for worker processes to watch too.
     readers: list[tuple[str, str]] = field(default_factory=list)
 
+    def is_own(self, path: str) -> bool:
+        """Whether the node has written this file by now."""
+        if path in self.touched and stamp(path) != self.touched[path]:
+            self.written.add(path)
+        return path in self.written
+
     def opens(self, path: str) -> None:
-        if path not in self.written and path not in self.opened:
+        if path not in self.opened and not self.is_own(path):
             self.opened[path] = stamp(path)
 
     def writes(self, path: str) -> None:
-        if path not in self.written:
-            self.protect(path)
-            self.written.add(path)
+        self.protect(path)
+        self.written.add(path)
 
     def protect(self, path: str) -> None:
-        if self.before_writing and os.path.isfile(path) and not self.is_temporary(path):
+        if self.before_writing and self._is_at_risk(path):
             self.before_writing(path)
+
+    def removes(self, path: str) -> None:
+        if self.before_removing and self._is_at_risk(path):
+            self.before_removing(path)
+
+    def _is_at_risk(self, path: str) -> bool:
+        return not self.is_own(path) and os.path.isfile(path) and not self.is_temporary(path)
 
     def touches(self, path: str) -> None:
         if path not in self.written and path not in self.touched:
@@ -73,17 +88,20 @@ class Observed:
         } | self.opened
         self.touched = other.touched | self.touched
         self.glances = other.glances | self.glances
-        for name in ("written", "kept", "temporary", "code", "habits"):
+        for name in ("written", "kept", "temporary", "scratch", "code", "habits"):
             getattr(self, name).update(getattr(other, name))
         self.used_relative_path |= other.used_relative_path
 
     def is_temporary(self, path: str) -> bool:
-        return any(path == folder or path.startswith(folder + os.sep) for folder in self.temporary)
+        while path not in self.temporary and (parent := os.path.dirname(path)) != path:
+            path = parent
+        return path in self.temporary
 
     def all_written(self) -> set[str]:
         return self.written | {path for path, before in self.touched.items() if stamp(path) != before}
 
     def conclude(self, outside: Outside) -> list[Read]:
+        self.temporary |= {folder for folder in self.scratch if not os.path.exists(folder)}
         found = [outside.read(kind, target, self.folder, digest) for kind, target, digest in self._findings()]
         if self.used_relative_path:
             found.append(outside.read(reads.FOLDER, "", self.folder))
@@ -103,6 +121,7 @@ class Observed:
             if stamp(path) != MISSING and not self.is_temporary(path):
                 yield reads.PRESENCE, path, None
         for (kind, target), digest in self.glances.items():
-            if target not in written and target not in self.kept and not self.is_temporary(target):
+            made_it = target in written or (target in self.kept and kind == reads.PRESENCE)
+            if not made_it and not self.is_temporary(target):
                 yield kind, target, digest
         yield from ((reads.CODE, target, None) for target in sorted(self.code))

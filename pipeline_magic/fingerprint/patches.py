@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import glob
 import importlib
 import os
 import re
@@ -11,12 +10,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from types import FunctionType
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import FunctionType, ModuleType
 from typing import Any
 
-from pipeline_magic.fingerprint import habits, natives, reads, workers
+from pipeline_magic.fingerprint import natives, reads, workers
 from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.observed import Observed
+from pipeline_magic.fingerprint.readers import Reader, watched
 from pipeline_magic.fingerprint.watch import Handler, path_of, report
 
 _ASKS_PRESENCE = {"exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"}
@@ -32,7 +33,6 @@ class _Patches:
         self.users = 0
         self.undo: list[tuple[Any, str, Any]] = []
         self.done: set[tuple[int, str]] = set()
-        self.modules_seen = 0
 
     def replace(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
         if (id(owner), name) not in self.done and name in vars(owner):
@@ -44,50 +44,81 @@ class _Patches:
         while self.undo:
             setattr(*self.undo.pop())
         self.done.clear()
-        self.modules_seen = 0
 
 
 _patches = _Patches()
+
+
+_LIBRARIES = [
+    *((module, kind, pattern, watched) for module, kind, pattern in natives.ALWAYS_WATCHED),
+    *((module, kind, pattern, workers.sending_watched) for module, kind, pattern in workers.POOLS),
+    *((module, kind, "__init__", workers.starting_watched) for module, kind in workers.INITIALISED_POOLS),
+]
+_MODULES = {module for module, *_ in _LIBRARIES}
+
+
+class _LateImports:
+    """Patches a library that is first imported in the middle of a node."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in _MODULES else None
+        if spec is None or not isinstance(loader := spec.loader, SourceFileLoader):
+            return None
+
+        def load_and_patch(module: ModuleType) -> None:
+            del vars(loader)["exec_module"]
+            loader.exec_module(module)
+            _patch_library(name)
+
+        vars(loader)["exec_module"] = load_and_patch
+        return spec
 
 
 @contextmanager
 def patched() -> Iterator[None]:
     with _patches.lock:
         _patches.users += 1
-        for name in ("stat", "lstat", "access"):
-            _patches.replace(os, name, _stat_reporting)
-        environ = type(os.environ)
-        _patches.replace(environ, "__getitem__", lambda func: _reporting(func, _variable))
-        _patches.replace(environ, "__iter__", lambda func: _reporting(func, _variable))
-        _patches.replace(importlib, "import_module", lambda func: _reporting(func, _import))
+        if _patches.users == 1:
+            _patch_python()
+            sys.meta_path.insert(0, _LateImports)
+            patch_libraries()
     try:
         yield
     finally:
         with _patches.lock:
             _patches.users -= 1
             if not _patches.users:
+                sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not _LateImports]
                 _patches.restore()
 
 
+def _patch_python() -> None:
+    for name in ("stat", "lstat", "access"):
+        _patches.replace(os, name, _stat_reporting)
+    for owner, name, handler in (
+        (os, "readlink", _link),
+        (os, "getcwd", _folder),
+        (type(os.environ), "__getitem__", _variable),
+        (type(os.environ), "__iter__", _variable),
+        (importlib, "import_module", _import),
+    ):
+        _patches.replace(owner, name, functools.partial(_reporting, handler=handler))
+
+
 def patch_libraries() -> None:
-    """Cover the libraries that are imported by now. Call it inside `patched`, before each node."""
-    if len(sys.modules) == _patches.modules_seen:
-        return
+    """Cover the libraries that are imported by now."""
+    for name in _MODULES & sys.modules.keys():
+        _patch_library(name)
+
+
+def _patch_library(name: str) -> None:
+    module = sys.modules[name]
     with _patches.lock:
-        _patches.modules_seen = len(sys.modules)
-        for module, kind, pattern in natives.ALWAYS_WATCHED:
-            if owner := _loaded(module, kind):
-                for name in filter(re.compile(pattern).fullmatch, list(vars(owner))):
-                    _patches.replace(owner, name, _native)
-        for module, kind, names in workers.POOLS:
-            if owner := _loaded(module, kind):
-                for name in names:
-                    _patches.replace(owner, name, workers.sending_watched)
-
-
-def _loaded(module: str, kind: str) -> Any:
-    found = sys.modules.get(module)
-    return found and (vars(found).get(kind) if kind else found)
+        for _, kind, pattern, wrap in (row for row in _LIBRARIES if row[0] == name and _patches.users):
+            if owner := module and (vars(module).get(kind) if kind else module):
+                for attribute in filter(re.compile(pattern).fullmatch, list(vars(owner))):
+                    _patches.replace(owner, attribute, wrap)
 
 
 @contextmanager
@@ -100,9 +131,9 @@ def watching_readers(readers: Iterable[tuple[dict[str, Any], str]]) -> Iterator[
             initialiser = next(base for base in value.__mro__ if "__init__" in vars(base))
             if type(vars(initialiser)["__init__"]) is FunctionType:
                 with _patches.lock:
-                    _patches.replace(initialiser, "__init__", _native)
-        elif callable(value) and getattr(value, "__code__", None) is not _WRAPPER_CODE:
-            owner[name] = _native(value)
+                    _patches.replace(initialiser, "__init__", watched)
+        elif callable(value) and not isinstance(value, Reader):
+            owner[name] = Reader(value)
             wrapped.append((owner, name, value))
     try:
         yield
@@ -121,9 +152,6 @@ def _reporting(func: Callable[..., Any], handler: Handler) -> Callable[..., Any]
     return wrapper
 
 
-_WRAPPER_CODE = _reporting(len, print).__code__
-
-
 @functools.cache
 def _stat_reporting(func: Callable[..., Any]) -> Callable[..., Any]:
     wrapper = _reporting(func, _stat)
@@ -135,10 +163,22 @@ def _stat_reporting(func: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _stat(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    if by.is_user and args and by.standard.isdisjoint(_ASKS_FOR_ITSELF):
-        if path := path_of(observed, by, args[0]):
-            only_presence = len(args) > 1 or not by.standard.isdisjoint(_ASKS_PRESENCE)
-            observed.glance(reads.PRESENCE if only_presence else reads.STATUS, path)
+    if not args or not isinstance(args[0], str | bytes | os.PathLike):
+        return
+    # A library's own questions count only when they are about a path that it was given.
+    asked = by.is_user or by.was_given(os.path.abspath(os.fsdecode(args[0])))
+    if asked and by.standard.isdisjoint(_ASKS_FOR_ITSELF) and (path := path_of(observed, by, args[0])):
+        only_presence = not by.is_user or len(args) > 1 or not by.standard.isdisjoint(_ASKS_PRESENCE)
+        observed.glance(reads.PRESENCE if only_presence else reads.STATUS, path)
+
+
+def _link(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    if args and (path := path_of(observed, by, args[0])):
+        observed.glance(reads.LINK, path)
+
+
+def _folder(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    observed.used_relative_path |= by.is_user and by.standard.isdisjoint({"multiprocessing", "tempfile"})
 
 
 def _variable(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -154,34 +194,3 @@ def _import(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[
     if by.is_user and args and isinstance(name := args[0], str):
         package = args[1] if len(args) > 1 else kwargs.get("package")
         observed.code.add(f"{package}{name}:" if name.startswith(".") else f"{name}:")
-
-
-def _native(func: Callable[..., Any]) -> Callable[..., Any]:
-    writes = bool(natives.WRITES.search(getattr(func, "__name__", "")))
-
-    def touch(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        for argument in [*args, *kwargs.values()]:
-            for given in argument[:10_000] if type(argument) in (list, tuple) else [argument]:
-                if isinstance(given, str | os.PathLike):
-                    _touch(observed, by, os.fsdecode(given), writes)
-
-    return _reporting(func, touch)
-
-
-def _touch(observed: Observed, by: Caller, text: str, writes: bool) -> None:
-    text = os.path.expanduser(text.removeprefix("file://"))
-    if re.search(r"(^|['\"])\w+://", text):
-        observed.habits.add(habits.CONNECTS)
-        return
-    for given in re.findall(r"'([^'\n]+\.\w+)'", text) or [text]:
-        looks_like_path = "." in given.strip(".") or os.sep in given.strip(os.sep) or os.path.exists(given)
-        if not (looks_like_path and len(given) < 1000 and (path := path_of(observed, by, given))):
-            continue
-        if glob.has_magic(given) and not os.path.exists(path):
-            observed.glance(reads.MATCHES, path)
-            for match in glob.glob(path, recursive=True):
-                observed.touches(match)
-        else:
-            if writes and path not in observed.touched:
-                observed.protect(path)
-            observed.touches(path)

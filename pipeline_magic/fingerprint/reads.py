@@ -15,6 +15,7 @@ FILE = "file"
 WRITTEN = "written"
 PRESENCE = "presence"
 STATUS = "status"
+LINK = "link"
 LISTING = "listing"
 MATCHES = "matches"
 DECLARED = "declared"
@@ -29,6 +30,7 @@ _SENTENCES = {
     WRITTEN: "{}, which it wrote, was changed or removed",
     PRESENCE: "{} appeared or disappeared",
     STATUS: "the size or time of {} changed",
+    LINK: "the link {} leads elsewhere",
     LISTING: "the listing of {} changed",
     MATCHES: "the files that match {} changed",
     DECLARED: "{} changed",
@@ -62,6 +64,13 @@ def status(path: str) -> str:
     return f"{found.st_size} {found.st_mtime_ns}"
 
 
+def link(path: str) -> str:
+    try:
+        return digest_plain(os.readlink(path))
+    except (OSError, ValueError):
+        return MISSING
+
+
 def listing(path: str) -> str:
     try:
         return digest_plain(visible(os.listdir(path)))
@@ -84,6 +93,7 @@ def variable(name: str) -> str:
 GLANCES: dict[str, Callable[[str], str]] = {
     PRESENCE: presence,
     STATUS: status,
+    LINK: link,
     LISTING: listing,
     MATCHES: lambda pattern: digest_plain(matching(pattern)),
     VARIABLE: variable,

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 from pipeline_magic.fingerprint import habits, reads
@@ -56,7 +57,7 @@ def report(handler: Handler, *args: Any) -> None:
             return
         if own := _watchers.get(threading.get_ident()):
             handler(own[-1], by, *args)
-        elif by.has_user_frame or "concurrent" in by.standard or "multiprocessing" in by.standard:
+        elif by.has_user_frame:
             # A pool's thread. Which node it works for is unknown, so each takes note.
             for stack in list(_watchers.values()):
                 for observed in stack[-1:]:
@@ -75,26 +76,32 @@ def path_of(observed: Observed, by: Caller, given: Any) -> str | None:
     if not isinstance(given, str | bytes | os.PathLike):
         return None
     text = os.fsdecode(given)
-    path = os.path.abspath(text)
-    if "\0" in path or not by.cares_about(path):
+    if "\0" in text or not by.cares_about(path := _absolute(text)):
         return None
     observed.used_relative_path |= not os.path.isabs(text)
+    if path != os.path.abspath(text):
+        for link in filter(os.path.islink, PurePath(text).parents):
+            observed.glance(reads.LINK, os.path.abspath(link))
     return path
+
+
+def _absolute(text: str) -> str:
+    """`link/..` is the parent of where the link leads, which `abspath` does not know."""
+    start, up, rest = text.rpartition(f"{os.sep}{os.pardir}{os.sep}")
+    return os.path.abspath(os.path.join(os.path.realpath(start + up), rest) if up else text)
 
 
 def _open(observed: Observed, by: Caller, given: Any, mode: str | None, flags: int) -> None:
     if "tempfile" in by.standard or "rmtree" in by.standard or not (path := path_of(observed, by, given)):
         return
-    writing = flags & (os.O_WRONLY | os.O_RDWR)
-    if writing and flags & os.O_APPEND:
-        observed.kept.add(path)
-    elif writing:
-        if flags & os.O_RDWR and not flags & (os.O_TRUNC | os.O_EXCL):
-            observed.opens(path)
-        if not os.path.isdir(path):
-            observed.writes(path)
-    elif not os.path.isdir(path):
+    if os.path.isdir(path):
+        return
+    if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
         observed.opens(path)
+    if flags & os.O_APPEND:
+        observed.kept.add(path)
+    elif flags & (os.O_WRONLY | os.O_RDWR):
+        observed.writes(path)
 
 
 def _list(observed: Observed, by: Caller, given: Any) -> None:
@@ -121,6 +128,18 @@ def _rename(observed: Observed, by: Caller, source: Any, target: Any, *rest: Any
         observed.writes(path)
 
 
+def _remove(observed: Observed, by: Caller, given: Any, *rest: Any) -> None:
+    if by.standard.isdisjoint({"tempfile", "rmtree", "move"}) and (path := path_of(observed, by, given)):
+        observed.removes(path)
+
+
+def _remove_tree(observed: Observed, by: Caller, given: Any, *rest: Any) -> None:
+    if by.standard.isdisjoint({"tempfile", "move"}) and (path := path_of(observed, by, given)):
+        for folder, _, names in os.walk(path):
+            for name in names:
+                observed.removes(os.path.join(folder, name))
+
+
 def _mkdir(observed: Observed, by: Caller, given: Any, *rest: Any) -> None:
     if "tempfile" not in by.standard and (path := path_of(observed, by, given)):
         observed.kept.add(path)
@@ -130,7 +149,9 @@ def _temporary(observed: Observed, by: Caller, path: Any) -> None:
     # One that the user's own code makes and leaves is an output like any other.
     if not by.is_user:
         observed.temporary.add(os.path.abspath(os.fsdecode(path)))
-    elif "mkdtemp" not in by.standard:
+    elif "mkdtemp" in by.standard:
+        observed.scratch.add(os.path.abspath(os.fsdecode(path)))
+    else:
         observed.written.add(os.path.abspath(os.fsdecode(path)))
 
 
@@ -165,6 +186,8 @@ _HANDLERS: dict[str, Handler] = {
         observed, by, folder, f"**/{pattern}"
     ),
     "os.rename": _rename,
+    "os.remove": _remove,
+    "shutil.rmtree": _remove_tree,
     "os.mkdir": _mkdir,
     "tempfile.mkstemp": _temporary,
     "tempfile.mkdtemp": _temporary,
@@ -173,6 +196,7 @@ _HANDLERS: dict[str, Handler] = {
     "os.posix_spawn": _program,
     "os.spawn": _program,
     "socket.connect": _connection,
+    "socket.getaddrinfo": _connection,
     "socket.sendto": _connection,
     "http.client.send": _connection,
     "sqlite3.connect": _database,

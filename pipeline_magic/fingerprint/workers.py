@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import pickle
 import shutil
@@ -17,20 +18,18 @@ from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.watch import report, watching
 
-#: Module, class, and the methods whose first argument runs in another process.
+#: Module, class, and a pattern for the methods that send work to another process.
 POOLS = (
-    ("concurrent.futures.process", "ProcessPoolExecutor", ("submit",)),
-    ("joblib.externals.loky.process_executor", "ProcessPoolExecutor", ("submit",)),
-    ("loky.process_executor", "ProcessPoolExecutor", ("submit",)),
-    ("multiprocessing.pool", "Pool", ("apply_async", "_map_async", "imap", "imap_unordered")),
-    ("multiprocessing.process", "BaseProcess", ("start",)),
+    ("concurrent.futures.process", "ProcessPoolExecutor", "submit"),
+    ("joblib.externals.loky.process_executor", "ProcessPoolExecutor", "submit"),
+    ("loky.process_executor", "ProcessPoolExecutor", "submit"),
+    ("multiprocessing.pool", "Pool", "apply_async|_map_async|imap|imap_unordered"),
+    ("multiprocessing.process", "BaseProcess", "start"),
 )
-#: What to import before a node that names these packages runs, so that their pools can be patched.
-POOL_MODULES = {
-    "concurrent": "concurrent.futures.process",
-    "multiprocessing": "multiprocessing.pool",
-    "joblib": "joblib",
-}
+#: Pools that take an `initializer`, and whose workers end with them.
+INITIALISED_POOLS = (("concurrent.futures.process", "ProcessPoolExecutor"), ("multiprocessing.pool", "Pool"))
+
+_environment_seen: dict[str, str] = {}
 
 
 @dataclass
@@ -44,7 +43,7 @@ class _Watched:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if os.getpid() == self.parent:  # a pool of threads
             return self.task(*args, **kwargs)
-        from pipeline_magic.fingerprint.patches import patch_libraries, patched, watching_readers
+        from pipeline_magic.fingerprint.patches import patched, watching_readers
 
         # A warm worker is still in the folder where it started.
         os.chdir(self.folder)
@@ -53,11 +52,10 @@ class _Watched:
             (vars(sys.modules[module]), name) for module, name in self.readers if module in sys.modules
         ]
         try:
-            with patched(), watching_readers(readers):
-                patch_libraries()
-                with watching(observed):
-                    return self.task(*args, **kwargs)
+            with patched(), watching_readers(readers), watching(observed):
+                return self.task(*args, **kwargs)
         finally:
+            collect(observed)
             if observed != Observed() and os.path.isdir(self.spool):
                 descriptor, draft = tempfile.mkstemp(dir=self.spool)
                 with open(descriptor, "wb") as file:
@@ -67,31 +65,42 @@ class _Watched:
 
 def sending_watched(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
-    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
-        found: list[tuple[Observed, Caller]] = []
-        report(_prepare, found)
-        for observed, by in found[:1]:
-            watch = functools.partial(
-                _Watched,
-                spool=str(observed.spool),
-                readers=observed.readers,
-                folder=os.getcwd(),
-                parent=os.getpid(),
-            )
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        for watch, by in _watchers():
             if args:
                 args = (watch(args[0]), *args[1:])
             elif "func" in kwargs:
                 kwargs["func"] = watch(kwargs["func"])
-            elif by.is_user and by.standard <= {"multiprocessing", "start"} and self._target:
-                self._target = watch(self._target)
+            elif by.is_user and by.standard <= {"multiprocessing", "start"}:
+                self.run = watch(self.run)
         return method(self, *args, **kwargs)
 
     return wrapper
 
 
-def _prepare(observed: Observed, by: Caller, found: list[tuple[Observed, Caller]]) -> None:
-    observed.spool = observed.spool or tempfile.mkdtemp(prefix="pipeline-magic-")
-    found.append((observed, by))
+def starting_watched(initialise: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(initialise)
+    def wrapper(*args: Any, **kwargs: Any) -> None:
+        call = inspect.signature(initialise).bind(*args, **kwargs)
+        if call.arguments.get("initializer"):
+            for watch, _ in _watchers():
+                call.arguments["initializer"] = watch(call.arguments["initializer"])
+        initialise(*call.args, **call.kwargs)
+
+    return wrapper
+
+
+def _watchers() -> list[tuple[Callable[[Any], _Watched], Caller]]:
+    """What wraps a task for the running node, and who is asking. Empty if no node is running."""
+    found: list[tuple[Callable[[Any], _Watched], Caller]] = []
+
+    def prepare(observed: Observed, by: Caller) -> None:
+        spool = observed.spool = observed.spool or tempfile.mkdtemp(prefix="pipeline-magic-")
+        place = (os.getcwd(), os.getpid())
+        found.append((lambda task: _Watched(task, spool, observed.readers, *place), by))
+
+    report(prepare)
+    return found[:1]
 
 
 def collect(observed: Observed) -> None:
@@ -100,6 +109,14 @@ def collect(observed: Observed) -> None:
         for file in Path(observed.spool).glob("*.report"):
             observed.merge(pickle.loads(file.read_bytes()))
         shutil.rmtree(observed.spool, ignore_errors=True)
+
+
+def retire_if_environment_changed() -> None:
+    """A warm worker has the environment variables that it started with."""
+    if _environment_seen != (now := dict(os.environ)):
+        retire_warm_workers()
+        _environment_seen.clear()
+        _environment_seen.update(now)
 
 
 def retire_warm_workers() -> None:

@@ -32,7 +32,7 @@ class Database:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._connection: sqlite3.Connection | None = None
         self._queue: dict[str, list[Sequence[Any]]] = defaultdict(list)
         self._lock = threading.RLock()
@@ -41,7 +41,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._connection = sqlite3.connect(self._path, _PATIENCE_SECONDS, check_same_thread=False)
+            self._connection = sqlite3.connect(self.path, _PATIENCE_SECONDS, check_same_thread=False)
             self._connection.execute("PRAGMA synchronous = OFF")
             if self._connection.execute("PRAGMA user_version").fetchone() != (1,):
                 self._connection.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
@@ -49,7 +49,7 @@ class Database:
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         with self._lock:
-            if self._connection is None and not self._path.exists():
+            if self._connection is None and not self.path.exists():
                 return []
             try:
                 return self._connect().execute(sql, values).fetchall()
@@ -92,7 +92,7 @@ class Database:
         ):
             return False
         with suppress(OSError):
-            self._path.unlink()
+            self.path.unlink()
         return True
 
     def close(self) -> None:

@@ -60,7 +60,7 @@ class Store:
         from filelock import FileLock, Timeout
 
         with ExitStack() as stack:
-            with suppress(PermissionError, NotImplementedError, NotADirectoryError):
+            with suppress(OSError, NotImplementedError):
                 self.prepare()
                 lock = FileLock(self.folder / "run.lock", is_singleton=True)
                 try:
@@ -75,7 +75,10 @@ class Store:
         """Fetch these nodes' latest records in one query."""
         wanted = [slot for slot in slots if slot not in self._latest]
         self._latest |= dict.fromkeys(wanted)
-        sql = "SELECT slot, body FROM json_each(?) JOIN latest ON slot = value JOIN records ON records.id = latest.id"
+        sql = (
+            "SELECT slot, body FROM json_each(?) JOIN latest ON slot = value "
+            "JOIN records ON records.id = latest.id"
+        )
         for slot, body in self.database.query(sql, json.dumps(wanted)):
             self._latest[slot] = Record.decoded(body)
 
@@ -128,15 +131,19 @@ class Store:
                     self._made[key] = Output.decoded(json.loads(text))
         return self._made.get(key)
 
-    def set_aside(self, path: Path) -> Path:
-        """Copy a file that no run can make again to `replaced/`."""
+    def set_aside(self, path: Path, link: bool = False) -> Path:
+        """Copy a file that no run can make again to `replaced/`. A link will do if it is about to go."""
         self.prepare()
         inside = path.relative_to(self.root if path.is_relative_to(self.root) else path.anchor)
         moment = time.strftime("%Y-%m-%dT%H.%M.%S")
         places = (self.replaced / f"{moment}{f'-{n}' if n else ''}" / inside for n in range(1 << 30))
         target = next(place for place in places if not place.exists())
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, target)
+        if link:
+            with suppress(OSError):
+                os.link(path, target)
+        if not target.exists():
+            shutil.copy2(path, target)
         return target
 
     def recall(self, key: str, stamp: str) -> Any:

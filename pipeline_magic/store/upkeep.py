@@ -12,7 +12,15 @@ from pathlib import Path
 from pipeline_magic.store.records import Record
 from pipeline_magic.store.store import Store
 
-_MOST_OLD_RECORDS = 100_000
+_LEAST_HISTORY_BYTES = 10**6
+_DROP_OLD_RECORDS = """
+DELETE FROM records WHERE id IN (
+    SELECT id FROM (
+        SELECT id, sum(length(body)) OVER (ORDER BY finished DESC) AS newer
+        FROM records WHERE id NOT IN (SELECT id FROM latest)
+    ) WHERE newer > ?
+)
+"""
 _ABANDONED_SECONDS = 24 * 3600
 
 
@@ -28,7 +36,15 @@ class Usage:
 
 
 def _sizes(folder: Path) -> list[int]:
-    return [file.stat().st_size for file in folder.rglob("*") if file.is_file()]
+    return [_size(Path(inner, name)) for inner, _, names in os.walk(folder) for name in names]
+
+
+def _size(file: Path) -> int:
+    """Another process may remove it at any moment."""
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
 
 
 def usage(store: Store) -> Usage:
@@ -61,11 +77,10 @@ def enforce_cap(store: Store, cap: int) -> None:
             break
         excess -= files[name].st_size
         store.values.drop(name)
-    store.database.write(
-        "DELETE FROM records WHERE rowid < (SELECT max(rowid) FROM records) - ? "
-        "AND id NOT IN (SELECT id FROM latest)",
-        _MOST_OLD_RECORDS,
-    )
+    # Records hold text, figures and small values, so they take space too.
+    allowance = max(cap // 10, _LEAST_HISTORY_BYTES)
+    if _size(store.database.path) > allowance:
+        store.database.write(_DROP_OLD_RECORDS, allowance // 2)
     store.flush()
 
 
