@@ -38,7 +38,7 @@ def show_lines(lines: Iterable[str]) -> None:
 
 
 def show_value(value: Any) -> None:
-    """A statement cell's last expression."""
+    """As a cell shows its last expression."""
     if value is not None:
         display(value)
 
@@ -64,7 +64,7 @@ class KernelScreen(Screen):
     @contextmanager
     def recording(self, keep: Keep) -> Iterator[None]:
         publisher = self._shell.display_pub
-        original = publisher.publish
+        original, patched = publisher.publish, "publish" in vars(publisher)
 
         def publish(data: dict[str, Any], metadata: Any = None, **options: Any) -> None:
             original(data, metadata, **options)
@@ -76,7 +76,10 @@ class KernelScreen(Screen):
         try:
             yield
         finally:
-            del publisher.publish
+            if patched:
+                publisher.publish = original
+            else:
+                del publisher.publish
 
     def figure(self, figure: Any, keep: Keep) -> None:
         if "inline" not in sys.modules["matplotlib"].get_backend():

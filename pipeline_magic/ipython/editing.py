@@ -6,7 +6,6 @@ import ast
 import functools
 import importlib.util
 import inspect
-import keyword
 import linecache
 import re
 import shlex
@@ -19,6 +18,7 @@ from pipeline_magic.graph import Node, is_parameter
 from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.notebook.declarations import variable_for
 from pipeline_magic.notebook.paths import Mover
+from pipeline_magic.notebook.refusals import SESSION_NAMES
 from pipeline_magic.notebook.render import statements_text
 from pipeline_magic.notebook.selection import Selection
 from pipeline_magic.notebook.wiring import Wiring
@@ -32,12 +32,12 @@ def cell_for(node: Node, root: Path, folder: Path) -> str:
         raise DefinitionError(f"The node `{node.name}` is already in this notebook, at {node.origin.place}.")
     if not inspect.isfunction(function) or function.__closure__ or not facts_of(function.__code__).text:
         raise DefinitionError(
-            f"The node `{node.name}` ({node.place}) is not a plain function with source, so it cannot be put "
-            "in a cell. Edit its module instead: the next run uses the edit."
+            f"The node `{node.name}` ({node.place}) is not a plain function with source, so it cannot be "
+            "put in a cell. Edit its module instead: the next run uses the edit."
         )
     chunks = _chunks(function)
     name = next((key for key, value in function.__globals__.items() if _is_it(value, function, key)), None)
-    if name is None:
+    if name is None or _defining(chunks, name) is None:
         name, definition = _as_definition(node, function)
         chunks.append(definition)
     entry = name
@@ -49,9 +49,7 @@ def cell_for(node: Node, root: Path, folder: Path) -> str:
         entry = f"{name}_node"
         chunks.append(_adapter(node, name, entry))
     header = f"#| node: {_header(node, entry)}"
-    at = max(
-        index for index, chunk in enumerate(chunks) if re.search(rf"^def {entry}\b", chunk, re.MULTILINE)
-    )
+    at = _defining(chunks, entry)
     cells = [Cell(f"{header}\n{chunk}" if i == at else chunk, node.place) for i, chunk in enumerate(chunks)]
     selection = Selection(Wiring(cells, lambda name: False), with_setup=True)
     mover = Mover(folder, root)
@@ -61,6 +59,11 @@ def cell_for(node: Node, root: Path, folder: Path) -> str:
     lines.insert(first_line(target.node) - 1, header)
     taken = {name for statement in selection.statements for name in statement.usage.binds}
     return "\n".join([*lines, "", *_try_out(node, entry, taken)])
+
+
+def _defining(chunks: list[str], name: str) -> int | None:
+    found = (index for index, chunk in enumerate(chunks) if re.search(rf"^def {name}\b", chunk, re.MULTILINE))
+    return max(found, default=None)
 
 
 def _is_it(value: Any, function: Any, key: str) -> bool:
@@ -111,9 +114,7 @@ def _variables(node: Node, taken: set[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name in node.inputs:
         variable = arguments.get(name) or variable_for(name)
-        while name not in found and (
-            variable in {*taken, *found.values(), "context", "catalog"} or keyword.iskeyword(variable)
-        ):
+        while name not in found and variable in {*taken, *found.values(), *SESSION_NAMES}:
             variable += "_"
         found.setdefault(name, variable)
     return found
@@ -135,7 +136,12 @@ def _adapter(node: Node, name: str, entry: str) -> str:
     ]
     keys = list(node.output_wiring) if isinstance(node.output_wiring, dict) else [0] * _is_list_of_one(node)
     picked = ", ".join(f"result[{key!r}]" for key in keys) or "result"
-    return f"def {entry}({', '.join(variables.values())}):\n    result = {name}({', '.join(arguments)})\n    return {picked}"
+    lines = [
+        f"def {entry}({', '.join(variables.values())}):",
+        f"    result = {name}({', '.join(arguments)})",
+        f"    return {picked}",
+    ]
+    return "\n".join(lines)
 
 
 def _is_adapted(node: Node, entry: str) -> bool:

@@ -25,6 +25,7 @@ def load_ipython_extension(shell: Any) -> None:
     """Loading again keeps the nodes that are registered."""
     unload_ipython_extension(shell)
     runner = getattr(shell, ATTRIBUTE, None) or CellRunner(Session(shell))
+    runner.resume()
     session = runner.session
     modules.activate(session.context.root, session.folders())
     undo = ExitStack()

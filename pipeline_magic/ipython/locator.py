@@ -27,31 +27,36 @@ class Locator:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._candidates: dict[Path, _Candidate] = {}
-        self._tagged: set[str] = set()
         self._scanned = float("-inf")
         self._executed: dict[str, int] = {}
         self._declaring: set[str] = set()
-        #: The front end's own word for the notebook's path, if it gave one that can be trusted.
-        self.stated: str | None = None
+        self._stated = ""
+        self._ids: set[str] = set()
 
-    def note(self, source: str, declares: bool = False) -> None:
-        """`declares` is for a cell with nodes or configuration, which another notebook is unlikely to share."""
-        if declares:
-            self._declaring.add(source.strip())
-        else:
-            self._executed[source.strip()] = self._executed.get(source.strip(), 0) + 1
+    def told(self, path: str | None, cell_id: str) -> None:
+        """A front end's own word for the notebook's path, and for one of its cells."""
+        self._stated = path or ""
+        self._ids.add(cell_id)
+
+    def note(self, source: str) -> None:
+        self._executed[source.strip()] = self._executed.get(source.strip(), 0) + 1
+
+    def note_declaring(self, source: str) -> None:
+        """A cell with nodes or configuration, which another notebook is unlikely to share."""
+        self._declaring.add(source.strip())
+
+    def _read(self, path: Path) -> _Candidate | None:
+        known, now = self._candidates.get(path), stamp(path)
+        if not (known and known.stamp == now):
+            self._candidates.pop(path, None)
+            with suppress(DefinitionError):
+                self._candidates[path] = _candidate(path, now)
+        return self._candidates.get(path)
 
     def _scan(self) -> None:
-        if time.monotonic() - self._scanned < _RESCAN_SECONDS:
-            return
-        found = {}
-        for path in sorted([*self._folder.glob("*.ipynb"), *self._folder.glob("notebooks/*.ipynb")]):
-            known, now = self._candidates.get(path), stamp(path)
-            with suppress(DefinitionError):
-                found[path] = known if known and known.stamp == now else _candidate(path, now)
-        if found != self._candidates:
-            self._tagged = {source for c in found.values() for source, tags in c.tags.items() if any(tags)}
-        self._candidates, self._scanned = found, time.monotonic()
+        paths = sorted([*self._folder.glob("*.ipynb"), *self._folder.glob("notebooks/*.ipynb")])
+        self._candidates = {path: found for path in paths if (found := self._read(path))}
+        self._scanned = time.monotonic()
 
     def _best(self) -> list[_Candidate]:
         """Those that hold the most of the cells run so far, and skip the fewest of their own on the way."""
@@ -63,14 +68,15 @@ class Locator:
         fits = [(fit(candidate), candidate) for candidate in self._candidates.values()]
         top = max((score for score, _ in fits), default=(0, 0, False))
         best = [candidate for score, candidate in fits if score == top and top[0]]
-        named = self.stated or os.environ.get("JPY_SESSION_NAME", "")
+        named = self._stated or os.environ.get("JPY_SESSION_NAME", "")
         return [candidate for candidate in best if candidate.document.path.name == Path(named).name] or best
 
     def is_tagged(self, source: str) -> bool:
         """For front ends that send no tags. Raises DefinitionError where notebooks disagree."""
-        self._scan()
+        if time.monotonic() - self._scanned > _RESCAN_SECONDS:
+            self._scan()
         source = source.strip()
-        if source not in self._tagged:
+        if not any(any(each.tags.get(source, ())) for each in self._candidates.values()):
             return False
         best = self._best()
         nth = self._executed[source] - 1
@@ -78,19 +84,31 @@ class Locator:
         if len(answers) > 1:
             names = " and ".join(os.path.relpath(each.document.path, self._folder) for each in best)
             raise DefinitionError(
-                f"It is ambiguous whether this cell is a node: this front end sends no tags, and {names} both fit "
-                "the cells run so far but tag this one differently. Start the cell with `#| node:`, or move one notebook."
+                f"It is ambiguous whether this cell is a node: this front end sends no tags, and {names} "
+                "fit the cells run so far but tag this one differently. Start the cell with `#| node:`, "
+                "or move one notebook."
             )
         return answers == {True}
 
     def path(self) -> Path | None:
-        if self.stated and (stated := self._existing(self.stated)):
+        stated = self._existing(self._stated)
+        if stated and self._has_our_cells(self._read(stated)):
             return stated
         self._scan()
+        if stated:
+            # Its cells are not saved yet, or it was renamed and a new notebook took its old name.
+            homes = [path for path, each in self._candidates.items() if self._is_renamed_to(each)]
+            return homes[0] if len(homes) == 1 else stated
         best = [each for each in self._best() if not self._declaring.isdisjoint(each.tags)]
         if len(best) == 1:
             return best[0].document.path
         return None if best else self._existing(os.environ.get("JPY_SESSION_NAME", ""))
+
+    def _has_our_cells(self, candidate: _Candidate | None) -> bool:
+        return candidate is not None and any(cell.id in self._ids for cell in candidate.document.cells)
+
+    def _is_renamed_to(self, candidate: _Candidate) -> bool:
+        return self._has_our_cells(candidate) and not self._declaring.isdisjoint(candidate.tags)
 
     def _existing(self, name: str) -> Path | None:
         """JupyterLab's name may be relative to its server's root, and is out of date after a rename."""

@@ -67,19 +67,23 @@ class Register:
         self._cells[_key(cell)] = Cell("", cell.place) if cell.is_node_cell else cell
 
     def add(
-        self, cell: Cell, datasets: frozenset[str], namespace: dict[str, Any]
+        self, cell: Cell, datasets: frozenset[str], namespace: dict[str, Any], check: Callable[[Spec], None]
     ) -> tuple[list[Spec], list[str]]:
-        """The cell's nodes, and a sentence for each node that they replace. Raises DefinitionError."""
+        """The cell's nodes, and a sentence for each node that they replace. A refusal changes nothing."""
         new = declarations(cell)
         before = self._cells.copy(), self._dropped.copy()
         self._cells[_key(cell)] = cell
         notes = self._replace_rivals(cell, new)
         self._resolved = None
-        wiring = self.resolved(datasets).wiring
-        specs = [wiring.spec(each) for each in new if each in wiring.declared]
-        if faults := [fault for spec in specs for fault in spec.faults]:
+        try:
+            wiring = self.resolved(datasets).wiring
+            specs = [wiring.spec(each) for each in new if each in wiring.declared]
+            refuse(fault for spec in specs for fault in spec.faults)
+            for spec in specs:
+                check(spec)
+        except BaseException:
             (self._cells, self._dropped), self._resolved = before, None
-            refuse(faults)
+            raise
         live = set(self._cells.values())
         self.functions = {
             d: func for d, func in self.functions.items() if d.function and d.function.cell in live
@@ -104,7 +108,8 @@ class Register:
             for rival in rivals:
                 kind, name = min(claimed & rival.claims)
                 notes.append(
-                    f"This replaces the node `{rival.name}` of {other.place}, which had the same {kind} `{name}`."
+                    f"This replaces the node `{rival.name}` of {other.place}, "
+                    f"which had the same {kind} `{name}`."
                 )
             self._dropped.update(rivals)
             if rivals and len(rivals) == len(standing):

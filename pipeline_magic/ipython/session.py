@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import linecache
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,23 +14,22 @@ from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint.setup import LiveNotebook
 from pipeline_magic.graph import Node, Pipeline
 from pipeline_magic.ipython import display
+from pipeline_magic.ipython.compiling import compiled
 from pipeline_magic.ipython.locator import Locator
 from pipeline_magic.ipython.register import Register, Resolved
 from pipeline_magic.ipython.reloading import Reloader
+from pipeline_magic.ipython.variables import Variables
 from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.notebook.document import module_name, read_document
-from pipeline_magic.notebook.magics import MAGIC
 from pipeline_magic.notebook.wiring import Spec
 from pipeline_magic.project import modules, registry
 from pipeline_magic.project.config import ConfigText
 from pipeline_magic.project.context import Context
 from pipeline_magic.project.declared import declared
 from pipeline_magic.project.front import Front, Overlay
-from pipeline_magic.source.scope import FUNCTIONS
 from pipeline_magic.views.progress import Progress, TerminalProgress
 
 _NAMELESS = "notebook"
-_SHOW = f"__import__({display.__name__!r}, fromlist=['_']).show_value"
 
 
 class Session(Front):
@@ -48,7 +45,7 @@ class Session(Front):
         self.summarised: tuple[int, int] | None = None
         self._reloader = Reloader(self.namespace)
         self._compiled: WeakKeyDictionary[Statement, CodeType] = WeakKeyDictionary()
-        self._bound: dict[str, tuple[int, str]] = {}
+        self.variables = Variables(self.namespace)
         if self.in_kernel:
             self.screen = display.KernelScreen(shell)
         modules.on_retire(self._reloader.retired)
@@ -89,8 +86,7 @@ class Session(Front):
     def _function(self, spec: Spec) -> Callable[..., Any]:
         if spec.body is None:
             return self.register.functions[spec.declaration]
-        if spec.function not in self._compiled:
-            self._compiled[spec.function] = self._compile(spec.function, spec.body.shows_last_value)
+        self.check_compiles(spec)
         made: dict[str, Any] = {}
         try:
             exec(self._compiled[spec.function], self.namespace, made)
@@ -100,64 +96,22 @@ class Session(Front):
             ) from None
         return made[spec.function_name]  # type: ignore[no-any-return]
 
-    def _compile(self, statement: Statement, show_last: bool = False) -> CodeType:
-        """Under a file name of its own, so that tracebacks, debuggers and `inspect` show these very lines."""
-        text = "\n".join(statement.lines) + "\n"
-        if MAGIC in text:
-            text = "\n".join(map(self._with_magics, statement.lines)) + "\n"
-        number = "".join(filter(str.isdigit, statement.cell.place))
-        filename = self.shell.compile.cache(text, int(number or 0), raw_code=text)
-        linecache.cache[filename] = (
-            len(text),
-            None,
-            [f"{line}\n" for line in text.split("\n")[:-1]],
-            filename,
-        )
-        node = next(node for node in ast.parse(text).body if node.lineno == statement.node.lineno)
-        if show_last and isinstance(node, FUNCTIONS):
-            last = next(item for item in reversed(node.body) if isinstance(item, ast.Expr))
-            last.value = ast.Call(ast.parse(_SHOW, mode="eval").body, [last.value], [])
-            for made in [last.value, *ast.walk(last.value.func)]:
-                ast.copy_location(made, last)
-        try:
-            return self.shell.compile(ast.Module([node], []), filename, "exec")  # type: ignore[no-any-return]
-        except SyntaxError as error:
-            place = statement.cell.at(error.lineno or 1)
-            raise DefinitionError(
-                f"{place}: a node cannot hold this ({error.msg}). Move it to another cell."
-            ) from None
-
-    def _with_magics(self, line: str) -> str:
-        start, found, rest = line.partition(f"{MAGIC}(")
-        if not found:
-            return line
-        code = start.lstrip() + ast.literal_eval(rest.removesuffix(")"))
-        return start.removesuffix(start.lstrip()) + str(self.shell.transform_cell(code)).strip()
-
     def check_compiles(self, spec: Spec) -> None:
-        self._function(spec)
+        """Raises DefinitionError for statements that a function cannot hold, such as `await`."""
+        if spec.body and spec.function not in self._compiled:
+            self._compiled[spec.function] = compiled(self.shell, spec.function, spec.body.shows_last_value)
 
     def _define_again(self, statement: Statement) -> None:
         made: dict[str, Any] = {}
-        exec(self._compile(statement), self.namespace, made)
+        exec(compiled(self.shell, statement), self.namespace, made)
         for name, function in made.items():
             earlier = [each for each in self.register.functions if each.function is statement]
             if not earlier or self.namespace.get(name) is self.register.functions[earlier[0]]:
                 self.namespace[name] = function
             self.register.functions |= dict.fromkeys(earlier, function)
 
-    def bind(self, name: str, value: Any, content: str) -> None:
-        self.namespace[name] = value
-        self._bound[name] = (id(value), content)
-
     def bound(self) -> Mapping[str, str]:
-        """A variable that the user has since pointed elsewhere is theirs."""
-        held = (
-            (name, identity, content)
-            for name, (identity, content) in self._bound.items()
-            if name in self.namespace
-        )
-        return {name: content for name, identity, content in held if id(self.namespace[name]) == identity}
+        return self.variables.contents()
 
     def listener(self, quiet: Iterable[str] | None = None) -> Listener:
         """With `quiet`, the run belongs to the cell of those nodes, which reports it in its own way."""
@@ -171,8 +125,7 @@ class Session(Front):
 
         def listen(event: Event) -> None:
             if isinstance(event, RunFinished):
-                for name in self.bound().keys() & event.result.values.keys():
-                    self.bind(name, *event.result.values[name])
+                self.variables.follow(event.result.values)
                 self.summarised = (id(event.result), self.shell.execution_count)
             progress(event)
 
@@ -189,5 +142,6 @@ class Session(Front):
         if all(cell.source.strip() in saved for cell in cells if cell.id):
             return ()
         return [
-            f"{path.name} differs from the cells that were run, and its saved file was used. Save it and convert again."
+            f"{path.name} differs from the cells that were run, and its saved file was used. "
+            "Save it and convert again."
         ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import keyword
 import re
 import zlib
 from dataclasses import dataclass
@@ -33,6 +34,10 @@ class Declaration:
     @property
     def function_name(self) -> str:
         return _name(self.function) if self.function else ""
+
+    def output_in(self, variable: str) -> str | None:
+        """The dataset that a statement cell makes of this variable."""
+        return dict(zip(self.variables, self.outputs, strict=False)).get(variable)
 
     @cached_property
     def claims(self) -> frozenset[tuple[str, str]]:
@@ -67,13 +72,17 @@ def _declare(cell: Cell) -> list[Declaration]:
     statements = cell.statements
     if cell.syntax_error:
         raise DefinitionError(cell.syntax_error)
+    if magic := re.match(r"\s*(%%\w+)", "\n".join(cell.lines)):
+        raise DefinitionError(f"{cell.place}: a `{magic[1]}` cell cannot be a node. Write it in Python.")
     functions = [statement for statement in statements if isinstance(statement.node, FUNCTIONS)]
     marks = [(line, _header(cell, line, text)) for line, text in cell.marks] or [(1, Header())]
     line, header = marks[0]
     if len(marks) > 1 or (statements and line > first_line(statements[0].node)):
         return _one_for_each(cell, marks, functions)
     place = cell.at(line)
-    if (variables := _assigned(header, statements)) is not None and (variables or not functions):
+    variables = _assigned(header, statements, in_place=not functions)
+    if variables or (variables is not None and not functions):
+        _refuse_exits(cell)
         outputs = header.outputs or []
         digest = zlib.crc32("".join(canonical(statement.node) for statement in statements).encode())
         name = header.name or (outputs[0] if outputs else f"cell_{digest:08x}")
@@ -82,8 +91,18 @@ def _declare(cell: Cell) -> list[Declaration]:
         return [_of_function(header, place, functions[-1])]
     if header.outputs or header.inputs:
         raise DefinitionError(f"{place}: {_unassigned(cell, header)}")
-    public = {name: f for f in functions if not (name := _name(f)).startswith("_")}
+    plain = (f for f in functions if isinstance(f.node, ast.FunctionDef))
+    public = {name: f for f in plain if not (name := _name(f)).startswith("_")}
     return [_of_function(header, f.place, f, implicit=True) for f in public.values()]
+
+
+def _refuse_exits(cell: Cell) -> None:
+    """Python would refuse them in a cell, but not in the function that the cell becomes."""
+    for node in own_nodes(statement.node for statement in cell.statements):
+        if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
+            raise DefinitionError(
+                f"{cell.at(node.lineno)}: `return` and `yield` need a function. Assign the outputs instead."
+            )
 
 
 def _header(cell: Cell, line: int, text: str) -> Header:
@@ -108,19 +127,17 @@ def _one_for_each(
     return found
 
 
-def _assigned(header: Header, statements: list[Statement]) -> list[str] | None:
-    """The variables that hold the outputs, if the statements assign them all."""
+def _assigned(header: Header, statements: list[Statement], in_place: bool) -> list[str] | None:
+    """The variables that hold the outputs, if the statements assign them all, or change them `in_place`."""
     if header.outputs is None:
         return None
     data = [statement for statement in statements if not statement.is_code]
     assigned = {name for statement in data for name in statement.usage.binds}
-    missing = [name for name in header.outputs if name not in assigned]
-    # `df=raw -> clean` over `df = df.dropna()`: the reworked input is the output.
     changed = assigned.union(*(statement.changes.surely for statement in data))
-    reworked = [
-        argument for argument in header.keywords if argument in changed and argument not in header.outputs
-    ]
-    if len(missing) != len(reworked) and missing:
+    missing = [name for name in header.outputs if name not in (changed if in_place else assigned)]
+    # `df=raw -> clean` over `df = df.dropna()`: the reworked input is the output.
+    reworked = [name for name in header.keywords if name in changed and name not in header.outputs]
+    if missing and len(missing) != len(reworked):
         return None
     stand_ins = dict(zip(missing, reworked, strict=False))
     return [stand_ins.get(name, name) for name in header.outputs]
@@ -128,10 +145,16 @@ def _assigned(header: Header, statements: list[Statement]) -> list[str] | None:
 
 def _unassigned(cell: Cell, header: Header) -> str:
     if not header.outputs:
-        return "the header lists inputs, but the cell has no function. Add `-> NAME` for what it assigns, or `-> None`."
+        return (
+            "the header lists inputs, but the cell has no function. "
+            "Add `-> NAME` for what it assigns, or `-> None`."
+        )
     missing = [name for name in header.outputs if name not in cell.bound_names]
     near = suggest(missing[0], cell.bound_names) if missing else ""
-    return f"the cell has no function and does not assign {quoted(missing or header.outputs)}.{near} Assign it, or change the header."
+    return (
+        f"the cell has no function and does not assign {quoted(missing or header.outputs)}.{near} "
+        "Assign it, or change the header."
+    )
 
 
 def _name(function: Statement) -> str:
@@ -141,7 +164,7 @@ def _name(function: Statement) -> str:
 
 def _of_function(header: Header, place: str, function: Statement, implicit: bool = False) -> Declaration:
     assert isinstance(function.node, FUNCTIONS)
-    if isinstance(function.node, ast.AsyncFunctionDef) and not implicit:
+    if isinstance(function.node, ast.AsyncFunctionDef):
         raise DefinitionError(
             f"{function.place}: a node cannot be async. Call it with asyncio.run from a plain def."
         )
@@ -159,4 +182,5 @@ def _gives_a_value(node: ast.AST) -> bool:
 
 def variable_for(dataset: str) -> str:
     """The name by which statements read a listed input: `vat` for `params:tax.vat`."""
-    return re.sub(r"\W|^(?=\d)", "_", re.split(r"[.:]", dataset.partition("@")[0])[-1])
+    name = re.sub(r"\W|^(?=\d)", "_", re.split(r"[.:]", dataset.partition("@")[0])[-1])
+    return f"{name}_" if keyword.iskeyword(name) or not name else name

@@ -50,6 +50,11 @@ class Header:
     def inputs(self) -> list[str]:
         return [*self.positional, *(f"{argument}={name}" for argument, name in self.keywords.items())]
 
+    def inputs_with(self, argument: str, dataset: str) -> list[str]:
+        """The inputs, with this argument bound to that dataset."""
+        others = [item for item in self.inputs if item.partition("=")[0] != argument]
+        return [*others, f"{argument}={dataset}"]
+
 
 def uncommented(line: str) -> str:
     return _COMMENT.sub(lambda match: match[1] or "", line).strip()
@@ -107,7 +112,7 @@ def _read_flags(header: Header, text: str) -> None:
         flag, equals, value = word.partition("=")
         flag = _ALIASES.get(flag, flag)
         if flag not in FLAGS:
-            hint = suggest(flag, FLAGS) if flag.startswith("-") else " Datasets come before the flags."
+            hint = suggest(flag, FLAGS) if re.match(r"-[^>]", flag) else " Datasets come before the flags."
             raise HeaderError(f"`{flag}` is not a flag.{hint} A header is {USAGE}")
         if flag in ("--always", "--run"):
             if equals:

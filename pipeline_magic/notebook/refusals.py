@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import count, takewhile
 
 from pipeline_magic.graph.names import Wiring, listed
 from pipeline_magic.notebook.cells import Cell, Statement
@@ -20,8 +21,9 @@ SESSION_NAMES = ("context", "catalog")
 class Refusals:
     """`cells` are those whose statements run at the notebook's top level."""
 
-    def __init__(self, cells: Sequence[Cell], outputs: set[str]) -> None:
+    def __init__(self, cells: Sequence[Cell], declared: Collection[Declaration], outputs: set[str]) -> None:
         self._cells = cells
+        self._declared = declared
         self._outputs = outputs
         self.code_names = frozenset().union(*(cell.code_names for cell in cells))
         self.bound_names = frozenset().union(*(cell.bound_names for cell in cells))
@@ -62,7 +64,36 @@ class Refusals:
             rewritten += [
                 name for name in declaration.outputs if name in before - set(declaration.header.keywords)
             ]
-        return [*faults.values(), *(_reads_and_writes(declaration, name) for name in rewritten[:1])]
+        return [*faults.values(), *(self._reads_and_writes(declaration, name) for name in rewritten[:1])]
+
+    def _reads_and_writes(self, declaration: Declaration, name: str) -> str:
+        header, new = declaration.header, unused_name(name, self._outputs)
+        outputs = [new if output == name else output for output in declaration.outputs]
+        fault = (
+            f"{declaration.place}: node `{declaration.name}` reads and writes `{name}`, and a dataset has "
+            "one value. Give the output a new name:"
+        )
+        if declaration.function:
+            return f"{fault} `{header.rewritten(header.inputs, outputs)}`"
+        earlier = takewhile(lambda each: each is not declaration, self._declared)
+        versions = [version for each in earlier if (version := each.output_in(name))]
+        source = header.keywords.get(name) or (versions[-1] if versions else name)
+        sentences = [
+            f"{fault} `{header.rewritten(header.inputs_with(name, source), outputs)}`.",
+            f"The code stays as it is. Later cells read `{new}`, or say `{name}={new}` in their header.",
+        ]
+        maker = next((cell for cell in self._cells if name in cell.bound_names), None)
+        if maker and not maker.is_node_cell and not versions:
+            sentences.append(
+                f"If `{name}` is only a variable, first start {maker.place} with `%%node -> {name}`."
+            )
+        return " ".join(sentences)
+
+
+def unused_name(dataset: str, taken: Collection[str]) -> str:
+    """A name to suggest for the dataset's next version."""
+    names = (f"{variable_for(dataset)}_{number}" for number in count(2))
+    return next(name for name in names if name not in taken)
 
 
 def _named(declaration: Declaration, inputs: Wiring) -> list[str]:
@@ -90,8 +121,8 @@ def _reaches_session(declaration: Declaration, inputs: Wiring, statement: Statem
         _named(declaration, inputs) + wanted, declaration.outputs + names["save"]
     )
     return (
-        f"{statement.cell.at(use.line)}: node `{declaration.name}` reaches `{use.name}`, which hides what it "
-        f"depends on. Take the data as an input, and return what it saves: `{header}`"
+        f"{statement.cell.at(use.line)}: node `{declaration.name}` reaches `{use.name}`, which hides what "
+        f"it depends on. Take the data as an input, and return what it saves: `{header}`"
     )
 
 
@@ -99,23 +130,10 @@ def _reads_global(
     declaration: Declaration, inputs: Wiring, statement: Statement, use: Use, direct: bool
 ) -> str:
     header = declaration.header.rewritten([*_named(declaration, inputs), use.name], declaration.outputs)
-    through = "" if direct else f", through `{getattr(statement.node, 'name', '')}`,"
+    reader = getattr(statement.node, "name", "")
+    through, passing = ("", "") if direct else (f", through `{reader}`,", ", and pass it from the node")
     return (
-        f"{statement.cell.at(use.line)}: node `{declaration.name}` reads{through} the node output `{use.name}` as a "
-        f"global, which may be out of date. Make it an argument: `{header}`"
-    )
-
-
-def _reads_and_writes(declaration: Declaration, name: str) -> str:
-    header, new = declaration.header, f"{variable_for(name)}_new"
-    outputs = [new if output == name else output for output in declaration.outputs]
-    if declaration.function:
-        inputs, after = header.inputs, ""
-    else:
-        inputs = [item for item in header.inputs if item != name]
-        inputs += [f"{name}={name}"] * (name not in header.keywords.values())
-        after = f" The code stays as it is. Later cells read `{new}`, or say `{name}={new}` in their header."
-    return (
-        f"{declaration.place}: node `{declaration.name}` reads and writes `{name}`, and a dataset has one value. "
-        f"Give the output a new name: `{header.rewritten(inputs, outputs)}`{after and '.'}{after}"
+        f"{statement.cell.at(use.line)}: node `{declaration.name}` reads{through} the node output "
+        f"`{use.name}` as a global, which may be out of date. Make it an argument of `{reader}`{passing}: "
+        f"`{header}`"
     )

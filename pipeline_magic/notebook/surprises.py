@@ -1,33 +1,80 @@
-"""Where a node's input is not what the variable of that name holds in a plain notebook."""
+"""Where a name does not mean what it would in a plain notebook."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from pipeline_magic.graph.names import listed
-from pipeline_magic.notebook.refusals import SESSION_NAMES
-from pipeline_magic.notebook.wiring import Spec, Wiring
+from pipeline_magic.notebook.cells import Cell, Statement
+from pipeline_magic.notebook.declarations import Declaration
+from pipeline_magic.notebook.header import Header
+from pipeline_magic.notebook.refusals import SESSION_NAMES, unused_name
+from pipeline_magic.notebook.wiring import Spec, Wiring, body_of
 
 
-def unseen_changes(wiring: Wiring, spec: Spec) -> Iterator[str]:
-    """A sentence for each input that a cell changed after the cell that made it."""
-    if spec.body is None:
-        return
-    makers = {
-        name: cell for each, cell in wiring.declared.items() if not each.function for name in each.outputs
-    }
-    position = {cell: index for index, cell in enumerate(wiring.cells)}
-    for name in listed(spec.instances[0].inputs):
-        if name not in makers:
-            continue
-        between = wiring.cells[position[makers[name]] + 1 : position[spec.cell]]
-        for statement in (s for cell in between if name in cell.source for s in cell.statements):
-            usage = statement.usage
-            reworks = name in usage.binds & usage.names or name in statement.changes.surely
-            if reworks and not statement.is_code and usage.names.isdisjoint(SESSION_NAMES):
-                yield (
-                    f"{statement.place} changes `{name}`, but `{spec.declaration.name}` reads `{name}` as its own "
-                    f"node made it. To use the change, give that cell the header `%%node {name}={name} -> {name}_new`, "
-                    f"and this one the input `{name}={name}_new`."
-                )
-                break
+def surprises(wiring: Wiring, spec: Spec) -> Iterator[str]:
+    """A sentence for each name of which the node will not see the value that the cells above it left."""
+    for name in listed(spec.instances[0].inputs) if spec.body else ():
+        if change := _last_change(wiring, spec, name):
+            if sentence := _unseen_change(wiring, spec, name, change):
+                yield sentence
+    for name in sorted(spec.function.usage.names):
+        if sentence := kept_inside(wiring, name, spec.cell):
+            yield sentence
+
+
+def kept_inside(wiring: Wiring, name: str, reader: Cell | None = None) -> str | None:
+    """A sentence if only statement cells bind the name, and keep it to themselves."""
+    binders = [cell for cell in wiring.cells if name in cell.bound_names and cell is not reader]
+    if not binders or name in wiring.outputs or not all(map(wiring.is_statement_cell, binders)):
+        return None
+    nodes = [(cell, node) for cell in binders if (node := _statement_node(wiring, cell))]
+    if any(name in each.usage.binds for cell, node in nodes for each in body_of(cell, node).imports):
+        return None
+    cell, node = nodes[-1]
+    start = f"`{name}` stays inside the node `{node.name}` of {cell.place}."
+    if name in cell.code_names:
+        return f"{start} To share it, move its definition to a cell of its own."
+    if output := node.output_in(name):
+        return f"{start} Its value is the dataset `{output}`."
+    header = node.header.rewritten(node.header.inputs, [*node.outputs, name])
+    return f"{start} To use it elsewhere, make it an output: `{header}`"
+
+
+def _statement_node(wiring: Wiring, cell: Cell) -> Declaration | None:
+    return next((each for each, home in wiring.declared.items() if home is cell and not each.function), None)
+
+
+def _last_change(wiring: Wiring, spec: Spec, name: str) -> Statement | None:
+    """Between the statement cell that made this input and the node's own."""
+    maker = next((cell for each, cell in wiring.declared.items() if each.output_in(name) == name), None)
+    if maker is None:
+        return None
+    between = wiring.cells[wiring.cells.index(maker) + 1 : wiring.cells.index(spec.cell)]
+    statements = [s for cell in between if name in cell.source for s in cell.statements]
+    return next((statement for statement in reversed(statements) if _reworks(statement, name)), None)
+
+
+def _reworks(statement: Statement, name: str) -> bool:
+    usage = statement.usage
+    changes = name in usage.binds & usage.names or name in statement.changes.surely
+    return changes and not statement.is_code and usage.names.isdisjoint(SESSION_NAMES)
+
+
+def _unseen_change(wiring: Wiring, spec: Spec, name: str, change: Statement) -> str | None:
+    header, changer = spec.declaration.header, _statement_node(wiring, change.cell)
+    version = changer.output_in(name) if changer else None
+    if version and name in header.keywords.values():
+        return None  # the header chose the earlier version
+    new = version or unused_name(name, wiring.outputs)
+    steps = [
+        f"start this cell with `{header.rewritten(header.inputs_with(name, new), spec.declaration.outputs)}`"
+    ]
+    if not version:
+        theirs = changer.header if changer else Header()
+        outputs = [*(changer.outputs if changer else ()), new]
+        steps.insert(0, f"start that cell with `{theirs.rewritten(theirs.inputs_with(name, name), outputs)}`")
+    return (
+        f"{change.place} changes `{name}`, but `{spec.declaration.name}` reads `{name}` as its own node "
+        f"made it. To use the change, {', and '.join(steps)}."
+    )

@@ -93,7 +93,7 @@ class Wiring:
     @cached_property
     def _refusals(self) -> Refusals:
         plain = [cell for cell in self.cells if not self.is_statement_cell(cell)]
-        return Refusals(plain, self.outputs)
+        return Refusals(plain, self.declared, self.outputs)
 
     @cached_property
     def _statement_cells(self) -> set[Cell]:

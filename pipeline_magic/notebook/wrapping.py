@@ -31,7 +31,7 @@ class Body:
 
     @cached_property
     def view(self) -> Statement | None:
-        """A last line that only looks at the outputs. It is no part of the node, so editing it reruns nothing."""
+        """A last line that only looks at the outputs. No part of the node, so editing it reruns nothing."""
         if len(self.cell.statements) < 2:
             return None
         last = self.cell.statements[-1]
