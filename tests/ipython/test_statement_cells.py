@@ -1,0 +1,79 @@
+"""Cells of plain statements as nodes."""
+
+from tests.harness import LOAD
+
+CELLS = [
+    LOAD,
+    "import logging\nimport matplotlib.pyplot as plt",
+    "%%catalog\nnumbers: {type: json.JSONDataset, filepath: numbers.json}",
+    "%%params\nscale: {factor: 2}",
+    """
+    %%node params:scale.factor -> doubled
+    import math
+    temporary = [number * factor for number in numbers]
+    doubled = sorted(temporary)
+    print("doubling")
+    logging.getLogger("study").info("logged")
+    plt.plot(doubled)
+    plt.show()
+    f"{len(temporary)} numbers"
+    """,
+    "%%node -> total\ntotal = math.floor(sum(doubled))\ntotal",
+]
+
+
+def test_statement_cells_bind_show_and_replay_across_a_restart(project, start_kernel):
+    project.write("numbers.json", "[2, 1]")
+    kernel = start_kernel(project.root)
+    for outcome in ("ran in", "was reused"):
+        *_, doubling, adding = kernel.run_all(*CELLS)
+        assert "node doubled: params:scale.factor, numbers -> doubled" in doubling.text
+        assert f"doubled {outcome}" in doubling.text
+        assert f"total {outcome}" in adding.text
+        assert [doubling.text.count(text) for text in ("doubling", "logged", "'2 numbers'")] == [1, 1, 1]
+        assert len(doubling.shown("image/png")) == 1
+        assert adding.shown("text/plain")[-1] == "6"
+        assert kernel.value("doubled, total, 'temporary' in globals()") == ([2, 4], 6, False)
+        if outcome == "ran in":
+            kernel.restart()
+
+    assert "total was reused" in kernel.run(CELLS[-1] + " + 1", "c6").text
+    kernel.run("%%params\nscale: {factor: 3}", "c4")
+    kernel.run("%pipeline run")
+    assert kernel.value("doubled, total") == ([3, 6], 9)
+    kernel.run("total = 'mine'")
+    project.write("numbers.json", "[5]")
+    kernel.run("%pipeline run")
+    assert kernel.value("doubled, total") == ([15], "mine")
+
+    assert "-> doubled, temporary`" in kernel.run("temporary", fails=True).text
+    assert "context.compute('numbers')" in kernel.run("numbers", fails=True).text
+
+
+def test_statements_keep_their_meaning_inside_a_node(kernel):
+    kernel.run('%%node -> text, lines\ntext = """a\n  b\n%c"""\nlines = text.split("\\n");', "a")
+    assert kernel.value("lines") == ["a", "  b", "%c"]
+    kernel.run("%%node -> longer\nlines.append('d')\nlonger = len(lines)", "b")
+    assert kernel.value("longer, len(lines), len(catalog.load('lines'))") == (4, 3, 3)
+    kernel.run("step = 1", "c")
+    kernel.run("%%node -> stepped\nstep = step + 1\nstepped = [step * n for n in range(2)]", "d")
+    assert kernel.value("step, stepped") == (1, [0, 2])
+    assert "hidden" not in kernel.run("%%node -> None\n'hid' + 'den';", "e").text
+    assert "3 lines" in kernel.run("%%node -> None\nprint(len(lines), 'lines')", "e").text
+    kernel.run("%%node -> third\n%precision 2\n%time third = 1 / 3", "f")
+    assert kernel.run("third").shown("text/plain") == ["0.33"]
+
+    kernel.run("%%params\nlambda: 5")
+    kernel.run("%%node params:lambda -> penalty\npenalty = lambda_", "p")
+    assert kernel.value("penalty") == 5
+
+    early = "%%node late -> early\nearly = late + 1"
+    assert "late" in kernel.run(early, "g", fails=True).error
+    kernel.run("%%node -> late\nlate = 1", "h")
+    kernel.run(early, "g")
+    assert kernel.value("early") == 2
+
+    kernel.run("%%node -> point\nclass Point:\n    x = 7\npoint = Point()", "i")
+    kernel.run("%%node -> x\nx = point.x", "j")
+    assert kernel.value("x") == 7
+    assert "move its definition" in kernel.run("%%node -> y\ndef f(): return Point.x", "k").text
