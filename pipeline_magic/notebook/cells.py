@@ -18,6 +18,7 @@ NODE_MAGIC = re.compile(r"\s*%%node(?:\s+(.*))?$")
 NODE_COMMENT = re.compile(r"#\s*\|\s*node\s*(?::(.*))?$")
 _CONFIG_MAGIC = re.compile(r"\s*%%(catalog|params)(?:\s.*)?$")
 _MAY_BE_MARKED = re.compile(r"%%node|#\s*\|\s*node")
+_PROMPT = re.compile(r"^(>>>|\.\.\.)( |$)")
 IMPORTS = (ast.Import, ast.ImportFrom)
 
 
@@ -88,15 +89,15 @@ class Cell:
             lines[self._first] = f"#| node: {match[1] or ''}"
         elif lines[self._first].lstrip().startswith("%%"):
             return lines, []
+        elif lines[self._first].startswith(">>> "):
+            lines = [_PROMPT.sub("", line) for line in lines]
         elif lines[self._first][:1].isspace():
             lines = textwrap.dedent("\n".join(lines)).split("\n")
         try:
             lines, tree = magics.parse(lines)
         except (SyntaxError, RecursionError) as error:
-            line, cause = (
-                getattr(error, "lineno", None) or 1,
-                getattr(error, "msg", "it is nested too deeply"),
-            )
+            line = getattr(error, "lineno", None) or 1
+            cause = getattr(error, "msg", "it is nested too deeply")
             self.syntax_error = f"{self.at(line)}: this is not valid Python ({cause}). Fix that line."
             return lines, []
         return lines, tree.body

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,14 +17,16 @@ from pipeline_magic.graph.names import listed
 from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.notebook.document import Document
 from pipeline_magic.notebook.magics import MAGIC, magics_in
-from pipeline_magic.notebook.paths import Edit, Mover, edited, yaml_edits
+from pipeline_magic.notebook.paths import Edit, Mover, edited, folder_changes, yaml_edits
 from pipeline_magic.notebook.render import render
-from pipeline_magic.notebook.selection import Selection
+from pipeline_magic.notebook.selection import Selection, makes_a_folder
 from pipeline_magic.notebook.wiring import Spec, Wiring
-from pipeline_magic.source.scope import imports_of
+from pipeline_magic.source.scope import imports_of, own_nodes
+from pipeline_magic.source.strings import called_name
 
-_CHANGES_FOLDER = re.compile(r"""^(?:%cd\s+["']?|os\.chdir\(\s*["'])([^"'\s)]+)""", re.MULTILINE)
-_SETUP_MAGICS = ("%env", "%set_env", "%run", "%dotenv")
+_SETUP_MAGICS = ("%env", "%set_env", "%run", "%dotenv", "%store")
+# These make a path and do not look at the disk, so it matters where the path is used.
+_MAKES_A_PATH = ("Path", "PurePath", "join", "joinpath", "format", "dict")
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Export:
     #: For "catalog" and "params": each cell, with its YAML.
     config: dict[str, list[tuple[Cell, str]]] = field(default_factory=lambda: defaultdict(list))
     notes: list[str] = field(default_factory=list)
+    #: The modules beside the notebook that it imports, each with its folder from the root.
+    helpers: dict[str, str] = field(default_factory=dict)
 
     @property
     def inputs(self) -> dict[str, Spec]:
@@ -50,7 +55,8 @@ def export(document: Document, root: Path, datasets: Callable[[str], bool]) -> E
     told = {fault.partition(": ")[0] for fault in faults}
     problems = [problem for problem in selection.problems if problem.partition(": ")[0] not in told]
     refuse([*wiring.problems, *faults, *clashes(wiring.specs), *_misplaced_headers(document), *problems])
-    mover = Mover(root, _working_folder(document))
+    folders = _working_folders(document)
+    mover = Mover(root, folders[None])
     result = Export(document, wiring.specs)
     for cell in document.cells:
         if cell.config:
@@ -59,15 +65,17 @@ def export(document: Document, root: Path, datasets: Callable[[str], bool]) -> E
             result.config[kind].append((cell, "\n".join(edited(text.split("\n"), moves))))
             result.notes += _moved(cell, moves)
     if wiring.specs:
-        result.module = _module(result, selection, mover)
+        result.helpers = _helpers(selection, root, [document.path.parent, mover.folder])
+        movers = {s: Mover(root, folders[s]) if s in folders else mover for s in selection.statements}
+        edits = {s: list(each.edits(s.node, s.lines)) for s, each in movers.items()}
+        result.notes += [note for s, moves in edits.items() for note in _moved(s.cell, moves)]
+        result.module = _module(result, selection, edits, mover)
         result.notes += _left_behind(document, selection)
-        result.notes += _reassigned(selection, wiring.specs)
+        result.notes += _reassigned(selection, wiring)
     return result
 
 
-def _module(result: Export, selection: Selection, mover: Mover) -> str:
-    edits = {s: list(mover.edits(s.node, s.lines)) for s in selection.statements}
-    result.notes += [note for s, moves in edits.items() for note in _moved(s.cell, moves)]
+def _module(result: Export, selection: Selection, edits: dict[Statement, list[Edit]], mover: Mover) -> str:
     pipelines: dict[str, list[Spec]] = defaultdict(list)
     named = any(spec.declaration.header.pipeline for spec in result.specs)
     for spec in result.specs:
@@ -77,10 +85,7 @@ def _module(result: Export, selection: Selection, mover: Mover) -> str:
         old, new = mover.moved(pattern) or ("", "")
         return new + pattern[len(old) :]
 
-    folder = result.document.path.parent
-    beside = any(_is_module_in(folder, name) for s in selection.statements for name in _imported(s))
-    helper_folder = Path(os.path.relpath(folder, mover.root)).as_posix() if beside else None
-    text = render(selection, pipelines, edits, helper_folder, move)
+    text = render(selection, pipelines, edits, result.helpers, move)
     _check_compiles(text, selection)
     return text
 
@@ -108,17 +113,31 @@ def _imported(statement: Statement) -> Iterator[str]:
             yield from (item.module.partition(".")[0] for item in imports_of(node))
 
 
-def _is_module_in(folder: Path, name: str) -> bool:
+def is_module_in(folder: Path, name: str) -> bool:
     return bool(name) and ((folder / f"{name}.py").is_file() or any((folder / name).glob("*.py")))
 
 
-def _working_folder(document: Document) -> Path:
-    """Notebooks often start with `%cd ..`."""
+def _helpers(selection: Selection, root: Path, folders: list[Path]) -> dict[str, str]:
+    names = sorted({name for s in selection.statements for name in _imported(s)} - sys.stdlib_module_names)
+    return {
+        name: Path(os.path.relpath(folder, root)).as_posix()
+        for folder in folders
+        for name in names
+        if is_module_in(folder, name)
+    }
+
+
+def _working_folders(document: Document) -> dict[Statement | None, Path]:
+    """Where each statement that may read a file runs, given `%cd ..` and the like. None is for the nodes."""
     folder = document.path.parent
-    for cell in document.cells:
-        for target in _CHANGES_FOLDER.findall(cell.source):
-            folder = Path(os.path.normpath(folder / os.path.expanduser(target)))
-    return folder
+    folders: dict[Statement | None, Path] = {}
+    for statement in (s for cell in document.cells for s in cell.statements):
+        calls = (node for node in own_nodes([statement.node]) if isinstance(node, ast.Call))
+        if not statement.is_code and any(called_name(call) not in _MAKES_A_PATH for call in calls):
+            folders[statement] = folder
+        for _, target in folder_changes(statement):
+            folder = Path(os.path.normpath(folder / os.path.expanduser(target or ".")))
+    return folders | {None: folder}
 
 
 def _parameter_edits(text: str, mover: Mover) -> list[Edit]:
@@ -174,21 +193,41 @@ def _brief(statement: Statement) -> str:
 
 
 def _left_behind(document: Document, selection: Selection) -> Iterator[str]:
-    remedy = "If the nodes need it, put it in a cell of its own that starts with %%node."
-    for statement in selection.untagged:
-        if "chdir" not in ast.unparse(statement.node):
-            yield f"{statement.place}: `{_brief(statement)}` looks like setup, and was left behind. {remedy}"
+    chosen = set(selection.statements)
+    plain = (s for cell in document.cells if not cell.is_node_cell for s in cell.statements)
+    for statement in [*selection.untagged, *(s for s in plain if makes_a_folder(s) and s not in chosen)]:
+        if not any(folder_changes(statement)):
+            yield (
+                f"{statement.place}: `{_brief(statement)}` looks like setup, and was left behind. "
+                "If the nodes need it, put it in a cell of its own that starts with %%node."
+            )
     for statement in selection.doubtful:
-        yield f"{statement.place}: `{_brief(statement)}` was left behind. If it changes what a node uses, move it into that node."
+        yield (
+            f"{statement.place}: `{_brief(statement)}` was left behind. "
+            "If it changes what a node uses, move it into that node."
+        )
     for place, text in _magics(document):
         if text.startswith(_SETUP_MAGICS):
-            yield f"{place}: `{text.split()[0]}` was left behind. If the nodes need it, write it in plain Python."
+            yield f"{place}: `{text.split()[0]}` was left behind. If nodes need it, write it in plain Python."
+    for cell in document.cells:
+        for line, target in (change for s in cell.statements for change in folder_changes(s)):
+            if target is None:
+                yield (
+                    f"{cell.at(line)}: this change of folder was left behind, and paths were not moved for "
+                    "it. Unless it leads to the root, write its target as a literal."
+                )
 
 
-def _reassigned(selection: Selection, specs: list[Spec]) -> Iterator[str]:
+def _reassigned(selection: Selection, wiring: Wiring) -> Iterator[str]:
     """A statement cell reads the last value of a name, not the one it had at that point of the notebook."""
-    statements = selection.statements
-    for spec in (spec for spec in specs if spec.body):
-        for later in statements[statements.index(spec.function) + 1 :]:
-            for name in sorted(later.usage.binds & spec.function.usage.names) * (not later.is_code):
-                yield f"{later.place}: `{name}` is assigned after the node `{spec.declaration.name}`, which uses this later value."
+    cells = {spec.function: spec for spec in wiring.specs if spec.body}
+    readers: dict[str, str] = {}
+    for statement in filter(set(selection.statements).__contains__, wiring.program()):
+        if statement in cells:
+            readers |= dict.fromkeys(statement.usage.names, cells[statement].declaration.name)
+        elif not statement.is_code:
+            for name in sorted(statement.usage.binds & readers.keys()):
+                yield (
+                    f"{statement.place}: `{name}` is assigned after the node `{readers[name]}`, "
+                    "which uses this later value."
+                )

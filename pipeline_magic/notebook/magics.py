@@ -16,6 +16,9 @@ _ESCAPED = re.compile(
 _HARMLESS = re.compile(
     r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|xmode|pdb|precision)\b|[%!](pip|conda)\s"
 )
+_LOOKS = re.compile(r"%(timeit|prun|lprun|memit|whos?|pinfo2?|psource|pwd|ls|history)\b|\?|[\w.*]+\?")
+# IPython takes these without their `%`, in a cell of one line.
+_AUTOMAGIC = re.compile(r"(cd|pip|conda|env|run|time|load_ext|matplotlib) +[\w./~'\"]")
 _TIMED = re.compile(r"%time\s+")
 #: Cell magics that run their body as it stands.
 WRAPPERS = re.compile(r"%%(time|capture)\b")
@@ -24,6 +27,8 @@ WRAPPERS = re.compile(r"%%(time|capture)\b")
 def parse(lines: list[str]) -> tuple[list[str], ast.Module]:
     """Raises SyntaxError. Only a line that Python rejects can be a magic, so strings are never touched."""
     lines = list(lines)
+    if sum(bool(line.strip()) for line in lines) == 1 and _is_broken(lines):
+        lines = [f"%{line}" if _AUTOMAGIC.match(line) else line for line in lines]
     while True:
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -42,10 +47,10 @@ def parse(lines: list[str]) -> tuple[list[str], ast.Module]:
 def _is_magic(lines: list[str], index: int, sure: bool) -> bool:
     if not _ESCAPED.match(lines[index]):
         return False
-    return sure or not _ends_inside_something(lines[:index])
+    return sure or not _is_broken(lines[:index])
 
 
-def _ends_inside_something(lines: list[str]) -> bool:
+def _is_broken(lines: list[str]) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse("\n".join(lines))
@@ -69,6 +74,10 @@ def _replace(lines: list[str], index: int) -> None:
         lines[index] = ""
     else:
         lines[index] = f"{start}{MAGIC}({magic.strip()!r})"
+
+
+def only_looks(magic: str) -> bool:
+    return bool(_LOOKS.match(magic))
 
 
 def magics_in(node: ast.AST) -> list[tuple[int, str]]:

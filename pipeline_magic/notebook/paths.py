@@ -12,14 +12,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline_magic.source.scope import chain_of
+from pipeline_magic.notebook.cells import Statement
+from pipeline_magic.notebook.magics import MAGIC
+from pipeline_magic.source.changes import arguments
+from pipeline_magic.source.scope import chain_of, own_nodes
 from pipeline_magic.source.strings import called_name
 from pipeline_magic.source.text import is_prose
 
 _TAKES_A_PATH = re.compile(
-    r"Path|PurePath|open|listdir|scandir|walk|i?glob|makedirs|mkdir|(abs|real)path|isdir|exists"
+    r"Path|PurePath|open|listdir|scandir|walk|i?glob|makedirs|mkdir|(abs|real)path|isdir|isfile|exists"
+    r"|(read|scan)_(csv|parquet|table|json|excel|pickle|feather|text)|loadtxt|addsitedir"
 )
-_NAMES_A_PATH = re.compile(r"dir|path|folder|root", re.IGNORECASE)
+# The arguments of these are pieces of text, or of a path that starts elsewhere.
+_TAKES_A_PIECE = re.compile(
+    r"joinpath|with_name|r?glob|(ends|starts)with|r?split|[lr]?strip|remove(prefix|suffix)|r?partition"
+    r"|replace|contains|count|r?find|format"
+)
+_NAMES_A_PATH = re.compile(r"(dir|directory|path|folder|root)(s|_\w+)?$", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\d*[sd]")
+_SQLITE = "sqlite:///"
+_CD = re.compile(r"""%cd\s+(?:-q\s+)?["']?(.*?)["']?$""")
+_PARENT = re.compile(
+    r"(\w+\.)?Path(\.cwd\(\)|\(\)\.(resolve|absolute)\(\))\.parent|os\.path\.dirname\(os\.getcwd\(\)\)|os\.pardir"
+)
 _OPENING_QUOTE = re.compile(rb"""[a-zA-Z]*("{3}|'{3}|"|')""")
 
 
@@ -50,6 +65,8 @@ class Mover:
         """How a path's start has to change: what to take off, and what to put there."""
         if self.folder == self.root or len(text) > 1000 or not text.isprintable() or os.path.isabs(text):
             return None
+        if text.startswith(_SQLITE) and (move := self.moved(text.removeprefix(_SQLITE))):
+            return _SQLITE + move[0], _SQLITE + move[1]
         if up := re.match(r"(\./)?(\.\.(/|$))+", text):
             if "/" not in text and not surely_a_path:
                 return None
@@ -59,11 +76,10 @@ class Mover:
             return up[0], start + "/" * up[0].endswith("/")
         if text in (".", "./"):
             return (text, self._prefix + text[1:]) if surely_a_path or text == "./" else None
-        return (
-            ("./" * text.startswith("./"), f"{self._prefix}/")
-            if self._is_beside(text, surely_a_path)
-            else None
-        )
+        # What fills the start of `{name}.csv` may be a whole path, which is moved where it is written.
+        if not _PLACEHOLDER.match(text) and self._is_beside(_PLACEHOLDER.sub("*", text), surely_a_path):
+            return "./" * text.startswith("./"), f"{self._prefix}/"
+        return None
 
     def _is_beside(self, text: str, surely_a_path: bool) -> bool:
         first, slash, _ = text.removeprefix("./").partition("/")
@@ -71,77 +87,133 @@ class Mover:
             return False
         if slash:
             return os.path.isdir(self.folder / first)
-        if "*." in first:
-            return bool(glob.glob(first, root_dir=self.folder))
-        return ("." in first and os.path.isfile(self.folder / first)) or (
-            surely_a_path and os.path.exists(self.folder / first)
-        )
+        if "*" in first:
+            return "." in first.strip("*") and bool(glob.glob(first, root_dir=self.folder))
+        path = self.folder / first
+        return os.path.exists(path) if surely_a_path else "." in first and os.path.isfile(path)
 
     def edits(self, statement: ast.stmt, lines: list[str]) -> Iterator[Edit]:
         if self.folder == self.root:
             return
-        for node, surely in _candidates(statement, False):
-            source = lines[node.lineno - 1].encode()
-            if isinstance(node, ast.Call):
-                old = source[node.col_offset : node.end_col_offset].decode()
-                owner = old.rpartition(".")[0]
-                new = (
-                    f'{owner}.path.abspath("{self._prefix}")'
-                    if "getcwd" in old
-                    else f'({old} / "{self._prefix}")'
-                )
+        for node, surely in _candidates(statement):
+            line = lines[node.lineno - 1].encode()
+            if isinstance(node, ast.Constant | ast.JoinedStr):
+                yield from self._string_edits(node, line, surely)
+            elif node.lineno == node.end_lineno:
+                old = line[node.col_offset : node.end_col_offset].decode()
+                # Before Python 3.12, an f-string cannot hold its own kind of quote.
+                quote = "'" if re.search(rb'\bf"', line[: node.col_offset]) else '"'
+                new = self._from_root(node, old, quote)
                 yield Edit(node.lineno, node.col_offset, old, new, old, new)
-                continue
-            first = node.values[0] if isinstance(node, ast.JoinedStr) and node.values else node
-            text = first.value if isinstance(first, ast.Constant) else None
-            quote = _OPENING_QUOTE.match(source, node.col_offset)
-            if isinstance(text, str) and quote and (move := self.moved(text, surely)):
-                old, new = move
-                if first is not node and not new and text == old:
-                    new = "./"
-                if source.startswith(old.encode(), quote.end()):
-                    yield Edit(node.lineno, quote.end(), old, new, text, new + text[len(old) :])
 
+    def _from_root(self, node: ast.expr, old: str, quote: str) -> str:
+        """For an expression that means the working folder, or its parent."""
+        here = f"{quote}{self._prefix}{quote}"
+        if isinstance(node, ast.Attribute):
+            parent = posixpath.normpath(f"{self._prefix}/..")
+            return here if node.attr == "curdir" else f"{quote}{parent}{quote}"
+        assert isinstance(node, ast.Call)
+        if called_name(node) == "getcwd":
+            return f"{old.rpartition('.')[0]}.path.abspath({here})"
+        if called_name(node) == "cwd":
+            return f"({old} / {here})" + ".resolve()" * self._prefix.startswith("..")
+        return f"{ast.unparse(node.func)}({here})"
 
-def _candidates(
-    node: ast.AST, surely: bool
-) -> Iterator[tuple[ast.Constant | ast.JoinedStr | ast.Call, bool]]:
-    """Strings that may start a path, and calls that give the working folder."""
-    if isinstance(node, ast.Constant | ast.JoinedStr):
-        yield node, surely
-        return
-    if is_prose(node):
-        return
-    children = [(child, False) for child in ast.iter_child_nodes(node)]
-    if isinstance(node, ast.Call):
-        chain = chain_of(node.func) or ("",)
-        if chain[-2:] in (("Path", "cwd"), ("os", "getcwd")):
-            yield node, True
+    def _string_edits(self, node: ast.Constant | ast.JoinedStr, line: bytes, surely: bool) -> Iterator[Edit]:
+        text, quote = _template(node), _OPENING_QUOTE.match(line, node.col_offset)
+        if not (text and quote) or not (move := self.moved(text, surely)):
             return
-        of_an_object = isinstance(node.func, ast.Attribute) and chain[0] not in (
-            "os",
-            "glob",
-            "pathlib",
-            "io",
-        )
-        if (
-            called_name(node) in ("joinpath", "with_name", "rglob", "glob", "endswith", "startswith")
-            and of_an_object
-        ):
-            children = [(node.func, False)]
-        elif chain[-2:] == ("path", "join") or _TAKES_A_PATH.fullmatch(called_name(node)):
-            later = [
-                (arg, False) for arg in node.args[1:] if not isinstance(arg, ast.Constant | ast.JoinedStr)
-            ]
-            children = [(node.func, False), *((arg, True) for arg in node.args[:1]), *later]
-        elif chain[:2] == ("sys", "path"):
-            children = [(arg, True) for arg in node.args]
-    elif isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant | ast.JoinedStr):
-        children = [(node.left, surely)]
-    elif isinstance(node, ast.Assign) and _NAMES_A_PATH.search(ast.unparse(node.targets[0])):
-        children = [(node.value, True)]
-    for child, is_path in children:
-        yield from _candidates(child, is_path)
+        old, new = move
+        if not new and text[len(old) :].startswith(("{", "%")):
+            new = "./"  # what follows may be empty, or start with a slash
+        if line.startswith(old.encode(), quote.end()):
+            yield Edit(node.lineno, quote.end(), old, new, text, new + text[len(old) :])
+
+
+def _template(node: ast.Constant | ast.JoinedStr) -> str:
+    """A string's text, with `{}` for what an f-string fills in."""
+    if isinstance(node, ast.Constant):
+        return node.value if isinstance(node.value, str) else ""
+    return "".join(_template(part) if isinstance(part, ast.Constant) else "{}" for part in node.values)
+
+
+def _candidates(statement: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
+    """Strings that may start a path, each with whether it surely does, and other ways to say "here"."""
+    stack = [(statement, False)]
+    while stack:
+        node, surely = stack.pop()
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            yield node, surely
+            stack += [(part.value, False) for part in getattr(node, "values", ()) if not _is_text(part)]
+        elif isinstance(node, ast.expr) and _is_relative_to_here(node):
+            yield node, True
+        elif not is_prose(node):
+            stack += reversed(_parts(node, surely))
+
+
+def _is_text(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant | ast.JoinedStr)
+
+
+def _is_relative_to_here(node: ast.expr) -> bool:
+    if not isinstance(node, ast.Call):
+        return chain_of(node) in (("os", "curdir"), ("os", "pardir"), ("os", "path", "pardir"))
+    if (chain_of(node.func) or ())[-2:] in (("Path", "cwd"), ("os", "getcwd")):
+        return True
+    is_empty = all(getattr(argument, "value", None) == "" for argument in arguments(node))
+    return is_empty and called_name(node) in ("Path", "listdir", "scandir", "abspath", "realpath")
+
+
+def _parts(node: ast.AST, surely: bool) -> list[tuple[ast.AST, bool]]:
+    """The children that may start a path, each with whether a string there surely is one."""
+    if isinstance(node, ast.Call):
+        return _call_parts(node)
+    if isinstance(node, ast.BinOp):
+        return [(node.left, surely)] if _is_text(node.right) else [(node.left, surely), (node.right, False)]
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        return [(target, False), (node.value, _names_a_path(ast.unparse(target)))]
+    if isinstance(node, ast.keyword):
+        return [(node.value, _names_a_path(node.arg or ""))]
+    if isinstance(node, ast.arguments):
+        names = [arg.arg for arg in node.posonlyargs + node.args]
+        pairs = [*zip(names[::-1], node.defaults[::-1], strict=False)]
+        pairs += [(a.arg, value) for a, value in zip(node.kwonlyargs, node.kw_defaults, strict=True) if value]
+        return [(value, _names_a_path(name)) for name, value in pairs]
+    return [(child, False) for child in ast.iter_child_nodes(node)]
+
+
+def _names_a_path(name: str) -> bool:
+    return bool(_NAMES_A_PATH.search(name)) and "sub" not in name.lower()
+
+
+def _call_parts(call: ast.Call) -> list[tuple[ast.AST, bool]]:
+    chain, name = chain_of(call.func) or ("",), called_name(call)
+    of_an_object = isinstance(call.func, ast.Attribute) and chain[0] not in ("os", "glob", "pathlib", "io")
+    rest: list[tuple[ast.AST, bool]] = [(part, False) for part in (call.func, *call.keywords)]
+    if chain[:2] == ("sys", "path"):
+        return [(argument, True) for argument in call.args]
+    if of_an_object and _TAKES_A_PIECE.fullmatch(name):
+        return rest + [(argument, False) for argument in call.args if not _is_text(argument)]
+    if chain[-2:] == ("path", "join") or (_TAKES_A_PATH.fullmatch(name) and call.args):
+        later = [argument for argument in call.args[1:] if not (_is_text(argument) or chain_of(argument))]
+        return rest + [(first, True) for first in call.args[:1]] + [(argument, False) for argument in later]
+    return rest + [(argument, False) for argument in call.args]
+
+
+def folder_changes(statement: Statement) -> Iterator[tuple[int, str | None]]:
+    """The line and target of each `%cd` and `os.chdir`. None for a target that only running would show."""
+    if statement.usage.names.isdisjoint({"os", "chdir", MAGIC}):
+        return
+    for call in own_nodes([statement.node]):
+        if not (isinstance(call, ast.Call) and call.args):
+            continue
+        text = getattr(call.args[0], "value", None)
+        if called_name(call) == MAGIC and (match := _CD.match(str(text))):
+            yield call.lineno, None if re.search(r"[{$]|^-", match[1]) else match[1]
+        elif called_name(call) == "chdir":
+            up = ".." if _PARENT.fullmatch(ast.unparse(call.args[0])) else None
+            yield call.lineno, text if isinstance(text, str) else up
 
 
 def edited(lines: list[str], edits: list[Edit]) -> list[str]:

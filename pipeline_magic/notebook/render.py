@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import itertools
 import json
+import re
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from pipeline_magic.notebook.cells import IMPORTS, NODE_COMMENT, Statement
+from pipeline_magic.notebook.declarations import declarations
 from pipeline_magic.notebook.paths import Edit, edited
 from pipeline_magic.notebook.selection import Selection, is_imported_for_effect
 from pipeline_magic.notebook.wiring import Instance, Spec
-from pipeline_magic.source.scope import FUNCTIONS, imports_of
+from pipeline_magic.source.scope import FUNCTIONS, Import, imports_of
 from pipeline_magic.source.text import first_line
 
 _WIDTH = 88
+_BEFORE_IMPORTS = re.compile(r"sys\.path|addsitedir|environ|\.use\(|dotenv|warnings")
 #: Text, what it is grouped with, and whether it is a definition.
 _Block = tuple[str, object, bool]
 
@@ -26,30 +30,34 @@ def render(
     selection: Selection,
     pipelines: dict[str, list[Spec]],
     edits: dict[Statement, list[Edit]],
-    helper_folder: str | None,
+    helpers: dict[str, str],
     move: Callable[[str], str],
 ) -> str:
-    """`helper_folder` holds modules that the notebook imports; `move` rewrites a `--reads` pattern."""
+    """`helpers` has the folder of each module beside the notebook; `move` rewrites a `--reads` pattern."""
     statements = selection.statements
-    bound = Counter(name for s in statements for name in s.usage.binds if not isinstance(s.node, IMPORTS))
     taken = {name for s in statements for name in s.usage.binds}
     prefix = "pipeline_magic." * bool({"node", "Pipeline", "*"} & taken)
-    hoisted = list(_hoistable(statements, bound, helper_folder is not None))
-    imports = [_import(statement, selection) for statement in hoisted]
+    imports = _Imports(selection, helpers)
+    top = [text for statement in imports.hoisted if (text := imports.text(statement))]
     if "display" not in taken and any("display" in statement.usage.names for statement in statements):
-        imports.append("from IPython.display import display")
-    blocks: list[_Block] = []
-    if helper_folder:
-        imports += ["import sys", "import pathlib"]
-        path = f"str(pathlib.Path(__file__).resolve().parents[3] / {_literal(helper_folder)})"
-        blocks.append(
-            (f"# The notebook imports modules that lie beside it.\nsys.path.append({path})", None, False)
-        )
-    imports.append("import pipeline_magic" if prefix else "from pipeline_magic import Pipeline, node")
-    blocks.insert(0, (_grouped(imports), object(), False))
-    blocks += [_block(s, selection, edits, s.cell) for s in statements if s not in hoisted]
+        top.append("from IPython.display import display")
+    top += [f"import {name}" for name in ("pathlib", "sys") if helpers and imports.is_new(name)]
+    top.append("import pipeline_magic" if prefix else "from pipeline_magic import Pipeline, node")
+    blocks: list[_Block] = [("# ruff: noqa: F403, F405\n" * ("*" in taken) + _grouped(top), object(), False)]
+    blocks += [(_search_path(folder), object(), False) for folder in dict.fromkeys(helpers.values())]
+    for statement in statements:
+        if not isinstance(statement.node, IMPORTS):
+            blocks.append(_block(statement, selection, edits, statement.cell))
+        elif statement not in imports.hoisted and (text := imports.text(statement)):
+            blocks.append((text, statement.cell, False))
     blocks += [(text, None, True) for text in _factories(pipelines, prefix, move)]
     return _joined(blocks)
+
+
+def _search_path(folder: str) -> str:
+    root = "pathlib.Path(__file__).resolve().parents[3]"
+    path = root if folder == "." else f"{root} / {_literal(folder)}"
+    return f"# The notebook imports modules that lie beside it.\nsys.path.insert(0, str({path}))"
 
 
 def statements_text(selection: Selection, edits: dict[Statement, list[Edit]]) -> str:
@@ -62,63 +70,96 @@ def statements_text(selection: Selection, edits: dict[Statement, list[Edit]]) ->
 def _block(
     statement: Statement, selection: Selection, edits: dict[Statement, list[Edit]], group: object
 ) -> _Block:
-    is_import = isinstance(statement.node, IMPORTS)
-    text = _import(statement, selection) if is_import else _text(statement, edits[statement])
-    return text, group, isinstance(statement.node, (*FUNCTIONS, ast.ClassDef))
+    node = statement.node
+    text = _import(statement, _needed(statement, selection)) if isinstance(node, IMPORTS) else None
+    text = text or _text(statement, edits[statement])
+    return text, group, isinstance(node, (*FUNCTIONS, ast.ClassDef))
 
 
-def _hoistable(statements: list[Statement], bound: Counter[str], beside: bool) -> Iterator[Statement]:
-    """Imports go to the top, unless something that runs before them may be meant to."""
-    meanings: dict[str, set[object]] = {}
-    for statement in statements:
-        if isinstance(statement.node, IMPORTS):
-            for item in imports_of(statement.node):
-                meanings.setdefault(item.name, set()).add(item.name if ".." in item.chain else item)
-    barrier = beside
-    for statement in statements:
-        node = statement.node
-        if isinstance(node, IMPORTS):
-            items = imports_of(node)
-            standard = all(item.module.partition(".")[0] in sys.stdlib_module_names for item in items)
-            contested = any(bound[item.name] or len(meanings[item.name]) > 1 for item in items)
-            barrier |= "*" in statement.usage.binds
-            if (standard or not barrier) and not contested and "*" not in statement.usage.binds:
-                yield statement
-        elif not statement.is_code:
-            barrier |= any(
-                mark in ast.unparse(node) for mark in ("sys.path", "environ", ".use(", "dotenv", "warnings")
-            )
+class _Imports:
+    """Each import once, at the top, unless something that runs before it may be meant to."""
+
+    def __init__(self, selection: Selection, helpers: Collection[str]) -> None:
+        self._selection = selection
+        self._written: set[Import] = set()
+        meanings: dict[str, set[object]] = defaultdict(set)
+        for statement in selection.statements:
+            if isinstance(statement.node, IMPORTS):
+                for item in imports_of(statement.node):
+                    is_package = item.module.partition(".")[0] == item.name and item.chain != (item.name,)
+                    meanings[item.name].add(item.name if is_package else item)
+            else:
+                for name in statement.usage.binds:
+                    meanings[name].add(statement)
+        #: Names whose meaning depends on where their import stands.
+        self._contested = {name for name, all_ in meanings.items() if len(all_) > 1} | {"*", *dir(builtins)}
+        self._has_star = "*" in meanings
+        self.hoisted = dict.fromkeys(self._hoistable(helpers))
+
+    def _hoistable(self, helpers: Collection[str]) -> Iterator[Statement]:
+        after_setup = after_star = False
+        for statement in self._selection.statements:
+            if isinstance(statement.node, IMPORTS):
+                packages = {item.module.partition(".")[0] for item in _needed(statement, self._selection)}
+                after_star |= "*" in statement.usage.binds
+                is_free = packages <= sys.stdlib_module_names or not after_setup
+                is_plain = packages.isdisjoint(helpers) and self._contested.isdisjoint(statement.usage.binds)
+                if packages == {"__future__"} or (is_free and is_plain and not after_star):
+                    yield statement
+            elif not statement.is_code:
+                after_setup |= bool(_BEFORE_IMPORTS.search(ast.unparse(statement.node)))
+
+    def is_new(self, module: str) -> bool:
+        item = Import(module, 0, module, ())
+        is_new = item not in self._written
+        self._written.add(item)
+        return is_new
+
+    def text(self, statement: Statement) -> str:
+        """Empty if earlier statements import it all."""
+        items = _needed(statement, self._selection)
+        if statement in self.hoisted or not self._has_star:
+            items = [item for item in items if item not in self._written or item.name in self._contested]
+        self._written.update(items)
+        return _import(statement, items) if items else ""
 
 
-def _import(statement: Statement, selection: Selection) -> str:
+def _needed(statement: Statement, selection: Selection) -> list[Import]:
     """Without the names that only exploration uses."""
+    assert isinstance(statement.node, IMPORTS)
+    needed, items = selection.needed_names(statement), imports_of(statement.node)
+    return [item for item in items if item.name in needed or is_imported_for_effect(item.module, item.name)]
+
+
+def _import(statement: Statement, items: list[Import]) -> str:
     node = statement.node
     assert isinstance(node, IMPORTS)
-    needed = selection.needed_names(statement)
-    kept = [
-        alias
-        for alias, item in zip(node.names, imports_of(node), strict=True)
-        if item.name in needed or is_imported_for_effect(item.module, item.name)
-    ]
-    if len(kept) == len(node.names) and (isinstance(node, ast.ImportFrom) or len(kept) == 1):
+    kept = [alias for alias, item in zip(node.names, imports_of(node), strict=True) if item in items]
+    is_whole = len(kept) == len(node.names) and (isinstance(node, ast.ImportFrom) or len(kept) == 1)
+    for_effect = any(
+        is_imported_for_effect(item.module, item.name) and item.name != "*" and item.module != "__future__"
+        for item in items
+    )
+    if is_whole and not for_effect:
         return _text(statement, []).lstrip("\n")
-    if isinstance(node, ast.Import):
-        return "\n".join(ast.unparse(ast.Import([alias])) for alias in kept)
-    return ast.unparse(ast.ImportFrom(node.module, kept, node.level))
+    parts: list[ast.stmt] = [ast.Import([alias]) for alias in kept]
+    if isinstance(node, ast.ImportFrom):
+        parts = [ast.ImportFrom(node.module, kept, node.level)]
+    return "\n".join(ast.unparse(part) + "  # noqa: F401" * for_effect for part in parts)
+
+
+def _code_line(text: str) -> str:
+    return next(line for line in text.split("\n") if line.startswith(("import", "from")))
 
 
 def _grouped(imports: list[str]) -> str:
     groups: list[list[str]] = [[], [], [], []]
     for text in dict.fromkeys(imports):
-        package = (
-            next(line for line in text.split("\n") if line.strip() and line[0] != "#")
-            .split()[1]
-            .split(".")[0]
-        )
-        rank = {"__future__": 0, "pipeline_magic": 3}.get(
-            package, 1 if package in sys.stdlib_module_names else 2
-        )
-        groups[rank].append(text)
+        package = _code_line(text).split()[1].partition(".")[0]
+        usual = 1 if package in sys.stdlib_module_names else 2
+        groups[{"__future__": 0, "pipeline_magic": 3}.get(package, usual)].append(text)
+    # Other libraries may depend on their order, as scikit-learn's `enable_` imports do.
+    groups[1].sort(key=lambda text: (_code_line(text).startswith("from"), _code_line(text)))
     return "\n\n".join("\n".join(group) for group in groups if group)
 
 
@@ -135,16 +176,16 @@ def _text(statement: Statement, edits: list[Edit]) -> str:
     lines[start] = lines[start].encode()[0 if first_line(node) < node.lineno else node.col_offset :].decode()
     above = [line for line in lines[span.start : start] if not NODE_COMMENT.match(line)]
     below = [line for line in lines[end : span.stop] if line.strip() and not NODE_COMMENT.match(line)]
+    if isinstance(node, IMPORTS) and any(each.function is None for each in declarations(statement.cell)):
+        above, below = [], []  # a statement cell's comments stay in its function
     comments = "\n".join(above).strip()
     gap = "\n" * bool(above and not above[0].strip())
-    return gap + "\n".join([*filter(None, [comments]), *_without_leading_blanks(lines[start:end]), *below])
-
-
-def _without_leading_blanks(lines: list[str]) -> list[str]:
-    """A statement cell's imports leave blank lines under its `def`."""
-    while len(lines) > 1 and lines[0].startswith("def ") and not lines[1].strip():
-        del lines[1]
-    return lines
+    # A statement cell's function has blank lines where its imports were.
+    blanked = {i for i, line in enumerate(statement.cell.lines[:end]) if line.strip() and not lines[i]}
+    code = [lines[index] for index in range(start, end) if index not in blanked]
+    while len(code) > 1 and code[0].startswith("def ") and not code[1].strip():
+        del code[1]
+    return gap + "\n".join([*filter(None, [comments]), *code, *below])
 
 
 def _joined(blocks: list[_Block]) -> str:
@@ -170,9 +211,7 @@ def _factories(pipelines: dict[str, list[Spec]], prefix: str, move: Callable[[st
         yield f"def create_pipeline(**kwargs) -> {kind}:\n    return {listing(pipelines[''], '    ')}"
         return
     entries = [f"        {_literal(name)}: {listing(specs, ' ' * 8)}," for name, specs in pipelines.items()]
-    yield "\n".join(
-        [f"def create_pipelines(**kwargs) -> dict[str, {kind}]:", "    return {", *entries, "    }"]
-    )
+    yield "\n".join(["def create_pipelines(**kwargs) -> dict:", "    return {", *entries, "    }"])
     yield f"def create_pipeline(**kwargs) -> {kind}:\n    return {kind}(create_pipelines().values())"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.graph import is_parameter
 from pipeline_magic.graph.names import listed
 from pipeline_magic.notebook.document import Document, read_document
-from pipeline_magic.notebook.export import clashes
+from pipeline_magic.notebook.export import clashes, is_module_in
 from pipeline_magic.project.config import CELL_KINDS, Config
 from pipeline_magic.project.declared import declared
 from pipeline_magic.project.exports import Batch, export_all, open_documents
@@ -50,68 +51,95 @@ def convert(
     batch = export_all(layout, documents)
     config = Config(layout, None, batch.config, batch.names)
     config.sets("")  # raises if a parameter is set twice
-    changes: dict[Path, str | None] = {}
-    by_hand = []
-    problems = [
-        *clashes([spec for each in batch.exports for spec in each.specs]),
-        *_clashes_with_modules(batch),
-    ]
-    problems += _misrooted(batch, config)
-    for each in batch.exports:
-        for path, text in batch.files(each).items():
-            present, label = _read(path), layout.label(path)
-            mark = read_mark(present or "")
-            if text is None and not mark:
-                continue
-            result.files[label] = (
-                "unchanged"
-                if present == text
-                else "out of date"
-                if check
-                else "written"
-                if text
-                else "removed"
-            )
-            if present == text or check:
-                continue
-            changes[path] = text
-            if mark and mark.notebook != each.document.label and (layout.root / mark.notebook).is_file():
-                problems.append(
-                    f"{each.document.label} and {mark.notebook} would both be {label}. Rename one notebook."
-                )
-            elif present is not None and (not mark or mark.edited):
-                by_hand.append(path)
-                problems += [_edited(label, each.document.label, mark)] * (not overwrite)
-    refuse(problems)
-    _write(layout, changes, by_hand, result)
+    targets = list(_targets(batch))
+    differing = [target for target in targets if target.present != target.text]
+    specs = [spec for each in batch.exports for spec in each.specs]
+    conflicts = (
+        [] if check else [problem for target in differing for problem in _conflicts(target, overwrite)]
+    )
+    refuse(
+        [
+            *clashes(specs),
+            *_clashes_with_modules(batch),
+            *_misrooted(batch, config),
+            *conflicts,
+            *_shared_helpers(batch),
+        ]
+    )
+    for target in targets:
+        done = "out of date" if check else "written" if target.text else "removed"
+        result.files[target.label] = "unchanged" if target.present == target.text else done
+    for target in () if check else differing:
+        if target.is_by_hand:
+            with closing(Store(layout.root)) as store:
+                kept = store.set_aside(target.path)
+            result.notes.append(f"The hand-edited {target.label} is now {layout.label(kept)}.")
+        _write(layout, target.path, target.text)
     result.notes += [note for each in batch.exports for note in each.notes]
     result.notes += [*_unprovided(batch, config), *_registry_lines(batch), *_orphans(batch, paths is None)]
     return result
 
 
-def _edited(target: str, notebook: str, mark: Mark | None) -> str:
-    return (
-        f"{target} was {'edited' if mark else 'written'} by hand, and {notebook} would replace it. "
-        "Move the edit into the notebook and pass --overwrite, which keeps a copy."
-    )
+@dataclass(frozen=True)
+class _Target:
+    """A file of one notebook's export. A text of None is a file that is not there."""
+
+    layout: Layout
+    path: Path
+    notebook: str
+    text: str | None
+    present: str | None
+
+    @property
+    def label(self) -> str:
+        return self.layout.label(self.path)
+
+    @property
+    def mark(self) -> Mark | None:
+        return read_mark(self.present or "")
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.present is not None and (self.mark is None or self.mark.edited)
 
 
-def _write(layout: Layout, changes: dict[Path, str | None], by_hand: list[Path], result: Conversion) -> None:
-    for path in by_hand:
-        kept = Store(layout.root).set_aside(path)
-        result.notes.append(f"The hand-edited {layout.label(path)} is now {layout.label(kept)}.")
-    for path, text in changes.items():
-        if text is None:
-            path.unlink()
-            continue
-        with replacing(path) as draft:
-            draft.write_text(text, "utf-8", newline="\n")
-        if path.suffix == ".py":
-            # Python trusts cached bytecode by size and whole seconds.
-            for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
-                cached.unlink()
-            for folder in (layout.code, path.parent):
-                (folder / "__init__.py").open("a").close()
+def _targets(batch: Batch) -> Iterator[_Target]:
+    for each in batch.exports:
+        for path, text in batch.files(each).items():
+            target = _Target(batch.layout, path, each.document.label, text, _read(path))
+            if text or target.mark:
+                yield target
+
+
+def _conflicts(target: _Target, overwrite: bool) -> Iterator[str]:
+    mark, root = target.mark, target.layout.root
+    # A new package would hide a module of its name.
+    hidden = [folder.with_suffix(".py") for folder in target.path.parents[:2] if not folder.exists()]
+    obstacles = [path for path in (*target.path.parents, *hidden) if path.is_file()]
+    obstacles += [target.path] * target.path.is_dir()
+    if obstacles:
+        yield f"{target.layout.label(obstacles[0])} is in the way of {target.label}. Move or rename it."
+    elif mark and mark.notebook != target.notebook and (root / mark.notebook).is_file():
+        yield f"{target.notebook} and {mark.notebook} would both be {target.label}. Rename one notebook."
+    elif target.is_by_hand and not overwrite:
+        yield (
+            f"{target.label} was {'edited' if mark else 'written'} by hand, and {target.notebook} would "
+            "replace it. Move the edit into the notebook and pass --overwrite, which keeps a copy."
+        )
+
+
+def _write(layout: Layout, path: Path, text: str | None) -> None:
+    if text is None:
+        path.unlink(missing_ok=True)
+        return
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", newline="\n")
+    if path.suffix == ".py":
+        # Python trusts cached bytecode by size and whole seconds.
+        for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            cached.unlink()
+        for folder in (layout.code, path.parent):
+            (folder / "__init__.py").open("a").close()
 
 
 def _read(path: Path) -> str | None:
@@ -156,10 +184,31 @@ def _clashes_with_modules(batch: Batch) -> Iterator[str]:
             for key in [("node", instance.name), *(("output", name) for name in listed(instance.outputs))]:
                 if other := taken.get(key):
                     yield (
-                        f"{spec.declaration.place}: the {key[0]} `{key[1]}` is also in {layout.label(other.file)}, line "
-                        f"{other.line}, from {living[other.file].notebook}. Rename one, or if it moved, run `convert --all`."
+                        f"{spec.declaration.place}: the {key[0]} `{key[1]}` is also in "
+                        f"{layout.label(other.file)}, line {other.line}, from {living[other.file].notebook}. "
+                        "Rename one, or if it moved, run `convert --all`."
                     )
                     break
+
+
+def _shared_helpers(batch: Batch) -> Iterator[str]:
+    """Each kernel imports the modules beside its notebook, but a run holds one module of a name."""
+    layout = batch.layout
+    texts = {
+        mark.notebook: _read(file) for file, mark in exported_files(layout).items() if file.suffix == ".py"
+    }
+    texts |= {each.document.label: each.module for each in batch.exports}
+    for each in batch.exports:
+        for name, folder in each.helpers.items():
+            for notebook, text in texts.items():
+                beside = (layout.root / notebook).parent
+                is_other = layout.label(beside) != folder and notebook != each.document.label
+                imports = re.search(rf"^\s*(import|from) {name}\b", text or "", re.MULTILINE)
+                if is_other and imports and is_module_in(beside, name):
+                    yield (
+                        f"{' and '.join(sorted([notebook, each.document.label]))} each import a different "
+                        f"`{name}` from beside them, and a run could load only one. Rename one of the two."
+                    )
 
 
 def _misrooted(batch: Batch, config: Config) -> Iterator[str]:
@@ -174,8 +223,8 @@ def _misrooted(batch: Batch, config: Config) -> Iterator[str]:
             paths = (dataset.filepath for dataset in datasets if isinstance(dataset, FileDataset))
             if path := next((p for p in paths if (folder / p).exists() and not (root / p).exists()), None):
                 yield (
-                    f"{each.config['catalog'][0][0].place}: {path} lies beside the notebook, but after export paths "
-                    f"would start at {root}. Run `convert` in the notebook's folder instead."
+                    f"{each.config['catalog'][0][0].place}: {path} lies beside the notebook, but after "
+                    f"export paths would start at {root}. Run `convert` in the notebook's folder instead."
                 )
 
 
@@ -184,17 +233,20 @@ def _unprovided(batch: Batch, config: Config) -> Iterator[str]:
         for name, spec in each.inputs.items():
             known = name in batch.outputs or name in config.dataset_names or name == "parameters"
             if not (known or (is_parameter(name) and config.sets(name.removeprefix("params:")))):
-                yield f"{spec.declaration.place}: nothing provides `{name}` yet. Add it to the configuration before a run."
+                yield (
+                    f"{spec.declaration.place}: nothing provides `{name}` yet. "
+                    "Add it to the configuration before a run."
+                )
 
 
 def _registry_lines(batch: Batch) -> Iterator[str]:
     layout = batch.layout
     text = (_read(file) or "") if (file := registry_file(layout)) else "find_pipelines"
     for name in (each.document.name for each in batch.exports if each.module):
-        is_imported = any("nodes" in line and name in line for line in text.splitlines())
+        is_imported = re.search(rf"\bnodes(\.| import (\([^)]*|.*)\b){name}\b", text)
         if file and "find_pipelines" not in text and not is_imported:
             yield (
-                f"{layout.label(file)} does not register `{name}` yet. Add these, and add it to `__default__`:\n"
+                f"{layout.label(file)} does not register `{name}` yet. Add these, also to `__default__`:\n"
                 f"    from {layout.package}.nodes import {name}\n"
                 f'    "{name}": {name}.create_pipeline(),'
             )
@@ -208,7 +260,10 @@ def _orphans(batch: Batch, whole_project: bool) -> Iterator[str]:
         gone = not (layout.root / mark.notebook).is_file()
         if file not in current and (gone or whole_project or mark.notebook in considered):
             fate = "is gone" if gone else "no longer has those cells"
-            yield f"{layout.label(file)} came from {mark.notebook}, which {fate}. It was kept, and runs still use it."
+            yield (
+                f"{layout.label(file)} came from {mark.notebook}, which {fate}. "
+                "It was kept, and runs use it until you delete it."
+            )
 
 
 def ahead(layout: Layout, without: Sequence[str]) -> Iterator[str]:

@@ -101,4 +101,7 @@ def _shared_names(documents: Sequence[Document]) -> Iterator[str]:
     first: dict[str, Document] = {}
     for document in documents:
         if (other := first.setdefault(document.name.casefold(), document)) is not document:
-            yield f"{other.label} and {document.label} would both be the module `{document.name}`. Rename one notebook."
+            yield (
+                f"{other.label} and {document.label} would both be the module `{document.name}`. "
+                "Rename one notebook."
+            )

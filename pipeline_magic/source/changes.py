@@ -4,18 +4,27 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from pipeline_magic.source.scope import chain_of
 from pipeline_magic.source.strings import called_name
 
+T = TypeVar("T", bound=Hashable)
+
 _MUTATOR = re.compile(
     r"append(left)?|extend(left)?|insert|remove|pop(item|left)?|clear|sort|reverse|add|discard|setdefault"
-    r"|(\w+_)?update|(partial_)?fit(_\w+)?|set_params|set_output|register\w*|add_\w+|add[A-Z]\w*|setLevel"
-    r"|load_(state_dict|model|weights)|read_(dict|file|string)|fill|resize|put|seed"
+    r"|(\w+_)?update|(partial_)?fit(_\w+)?|set_params|set_output|register\w*|add_(?!prefix|suffix)\w+|add[A-Z]\w*|setLevel"
+    r"|load_(state_dict|model|weights)|read_(dict|file|string)|fill|resize|put|seed|__(set|del)\w+__"
 )
-_CHANGES_ARGUMENT = {"next", "setattr", "delattr", "shuffle", "heappush", "heappop", "heapify", "insort"}
+_CHANGES_ARGUMENT = re.compile(
+    r"next|(set|del)(attr|item)|shuffle|heap(push|pop|pushpop|replace|ify)|insort\w*"
+    r"|fill_diagonal|copyto|place|put(mask|_along_axis)?|at"
+)
+#: Methods that give what a container holds, not a copy.
+_ACCESSORS = ("values", "items", "get", "setdefault", "reshape", "ravel", "view")
 
 _VIEWERS = re.compile(
     r"head|tail|describe|value_counts|n?unique|is(na|null)|not(na|null)|sum|mean|median|min|max|std|count"
@@ -26,6 +35,7 @@ _VIEWERS = re.compile(
 _REPORTERS = re.compile(
     r"print|pprint|display|help|dir|info|show|plot|hist|bar|barh|scatter|boxplot|summary|score|predict\w*"
     r"|to_(csv|parquet|excel|json|pickle)|savefig|dumps?|exists|mkdir|close|write\w*|debug|warning|error"
+    r"|(plot|show|print|display|draw)_\w+"
 )
 
 _SETTING = re.compile(
@@ -38,28 +48,43 @@ _SETTING = re.compile(
 class Changes:
     #: By assigning to an item or attribute, or by a method known to do so.
     surely: set[str] = field(default_factory=set)
-    #: By a call made only for its effect, on the name or with it.
+    #: By a call made only for its effect, or through what a call gave, which is often a copy.
     possibly: set[str] = field(default_factory=set)
+    #: Those where the change is to something that the object holds: `table["a"].append(1)`.
+    within: set[str] = field(default_factory=set)
 
 
 def changes(nodes: Iterable[ast.AST]) -> Changes:
     """`nodes` is every syntax node to consider, such as `ast.walk(statement)`."""
     found = Changes()
     for node in nodes:
-        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            found.surely.update(roots(node))
-        elif isinstance(node, ast.AugAssign):
-            found.surely.update(roots(node.target))
-        elif isinstance(node, ast.Call):
-            if called_name(node) in _CHANGES_ARGUMENT:
-                found.surely.update(name for argument in node.args[:1] for name in roots(argument))
-            if _mutates(node):
-                found.surely.update(roots(node.func))
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and not reports(node.value):
-            if isinstance(node.value.func, ast.Attribute):
-                found.possibly.update(roots(node.value.func))
-            found.possibly.update(passed(node.value))
+        for changed in _changed_by(node):
+            (found.possibly if _through_call(changed) else found.surely).update(roots(changed))
+            found.within.update(() if isinstance(changed, ast.Name) else roots(changed))
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and not reports(node.value):
+            found.possibly.update(roots(node.value.func), passed(node.value))
     return found
+
+
+def _changed_by(node: ast.AST) -> Iterator[ast.expr]:
+    if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        yield node.value
+    elif isinstance(node, ast.AugAssign):
+        yield node.target
+    elif isinstance(node, ast.Call):
+        if _CHANGES_ARGUMENT.fullmatch(called_name(node)):
+            yield from node.args[:1]
+        yield from (keyword.value for keyword in node.keywords if keyword.arg == "out")
+        if isinstance(node.func, ast.Attribute) and _mutates(node):
+            yield node.func.value
+
+
+def _through_call(node: ast.AST) -> bool:
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        if isinstance(node, ast.Call) and called_name(node) not in _ACCESSORS:
+            return True
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return False
 
 
 def _mutates(call: ast.Call) -> bool:
@@ -74,21 +99,53 @@ def roots(node: ast.AST) -> list[str]:
     return [node.id] if isinstance(node, ast.Name) else []
 
 
-def passed(call: ast.Call) -> Iterator[str]:
-    for argument in [*call.args, *(keyword.value for keyword in call.keywords)]:
-        yield from shared(argument)
+def arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def passed(call: ast.Call) -> list[str]:
+    return [name for argument in arguments(call) for name in shared(argument)]
 
 
 def shared(value: ast.AST) -> list[str]:
     """The names whose objects, or parts of them, this expression gives without a copy."""
-    if isinstance(value, ast.Tuple | ast.List | ast.Dict):
-        items = value.values if isinstance(value, ast.Dict) else value.elts
-        return [name for item in items for name in shared(item)]
     if isinstance(value, ast.Call):
-        if called_name(value) in ("values", "items", "get", "setdefault"):
+        if called_name(value) in _ACCESSORS:
             return roots(value)
-        return list(passed(value)) if called_name(value) in ("enumerate", "zip") else []
-    return roots(value)
+        return passed(value) if called_name(value) in ("enumerate", "zip", "reversed", "sorted") else []
+    if isinstance(value, ast.Tuple | ast.List | ast.Dict | ast.BoolOp | ast.IfExp | ast.Starred):
+        return [name for item in ast.iter_child_nodes(value) for name in shared(item)]
+    return [] if _through_call(value) else roots(value)
+
+
+def bindings(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each target with its value. A loop's variable is given as an item of what it runs over."""
+    for node in nodes:
+        if isinstance(node, ast.Assign):
+            first, *others = node.targets
+            yield from _unpacked(first, node.value)
+            yield from ((other, first) for other in others)
+        elif isinstance(node, ast.AnnAssign | ast.NamedExpr) and node.value:
+            yield node.target, node.value
+        elif isinstance(node, ast.For | ast.comprehension):
+            yield from _unpacked(node.target, _item_of(node.iter))
+        elif isinstance(node, ast.withitem) and node.optional_vars:
+            yield from _unpacked(node.optional_vars, node.context_expr)
+
+
+def _unpacked(target: ast.expr, value: ast.expr) -> Iterator[tuple[ast.expr, ast.expr]]:
+    if not isinstance(target, ast.Tuple | ast.List):
+        yield (target.value if isinstance(target, ast.Starred) else target), value
+        return
+    items = value.elts if isinstance(value, ast.Tuple | ast.List) else []
+    if len(items) != len(target.elts):
+        items = [_item_of(value)] * len(target.elts)
+    for inner, item in zip(target.elts, items, strict=True):
+        yield from _unpacked(inner, item)
+
+
+def _item_of(value: ast.expr) -> ast.expr:
+    return ast.Starred(value, ast.Load())
 
 
 def is_view(expression: ast.AST) -> bool:
@@ -111,3 +168,70 @@ def reports(call: ast.Call) -> bool:
 def configures(call: ast.Call) -> bool:
     """Whether a call's name says that it sets a library's state, as with `sns.set_theme()`."""
     return chain_of(call.func) is not None and bool(_SETTING.fullmatch(called_name(call)))
+
+
+def reach(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
+    """`start`, and all that any number of steps lead to."""
+    found = set(start)
+    queue = list(found)
+    while queue:
+        new = set(step(queue.pop())) - found
+        found |= new
+        queue += new
+    return found
+
+
+@dataclass(eq=False)
+class _Object:
+    names: set[str] = field(default_factory=set)
+    #: The objects that surely hold it, as `[a]` holds `a`.
+    holders: set[_Object] = field(default_factory=set)
+    #: Those that it may have been taken from, or that may have kept it.
+    sources: set[_Object] = field(default_factory=set)
+    keepers: set[_Object] = field(default_factory=set)
+    contents: set[_Object] = field(default_factory=set)
+
+
+class Objects:
+    """Which names lead to one object, so that a change through one is a change to the others."""
+
+    def __init__(self) -> None:
+        self._named: dict[str, _Object] = defaultdict(_Object)
+
+    def _of(self, name: str) -> _Object:
+        self._named[name].names.add(name)
+        return self._named[name]
+
+    def bind(self, name: str, same_as: str | None = None) -> None:
+        made = self._of(same_as) if same_as else _Object()
+        self._named[name].names.discard(name)
+        self._named[name] = made
+        made.names.add(name)
+
+    def put(self, item: str, container: str, surely: bool) -> None:
+        inner, outer = self._of(item), self._of(container)
+        (inner.holders if surely else inner.keepers).add(outer)
+        outer.contents.add(inner)
+
+    def take(self, part: str, whole: str) -> None:
+        self.put(part, whole, surely=False)
+        self._of(part).sources.add(self._of(whole))
+
+    def copy(self, made: str, original: str) -> None:
+        """A shallow copy: the two hold the same things."""
+        self._of(made).contents.add(self._of(original))
+        self._of(original).contents.add(self._of(made))
+
+    def surely_changed(self, names: Iterable[str]) -> set[str]:
+        return _names(reach(map(self._of, names), lambda each: each.holders))
+
+    def possibly_changed(self, names: Iterable[str], within: Iterable[str]) -> set[str]:
+        changed = set(map(self._of, names))
+        # A part may be anything that its source holds.
+        opened = {source for each in changed for source in each.sources}.union(map(self._of, within))
+        changed |= reach(reach(opened, lambda each: each.sources), lambda each: each.contents)
+        return _names(reach(changed, lambda each: each.holders | each.keepers))
+
+
+def _names(objects: Iterable[_Object]) -> set[str]:
+    return {name for each in objects for name in each.names}
