@@ -35,6 +35,7 @@ _CONSUMED = {"default_rng", "Generator", "RandomState", "Random", "open", "Strin
 _CONSUMED |= {"iter", "count", "cycle", "zip", "map", "filter", "enumerate"}
 _DRAWS_UNLESS_SEEDED = {"sample", "rvs", "train_test_split", "resample", "shuffle"}
 _PREPARES = re.compile(r"(init|setup|config|add|reset|clear)\w*")
+_SHOWS = ("print", "display", "len", "type", "help")
 _FRAMES = ("pandas", "polars")
 # Their functions leave their arguments alone, and their objects change only in ways that `changes` knows.
 _PLAIN_DATA = {"numpy", "pandas", "polars", "pathlib", "os", "re", "datetime", "json", "yaml"}
@@ -50,6 +51,8 @@ class Effect:
     may_change: set[str]
     #: It draws from a seeded global generator, so it needs the seed and every draw since.
     draws: bool = False
+    #: What it makes may hold functions, which look their globals up later.
+    keeps_code: bool = True
     #: It sets a library's state, as `sns.set_theme()` does.
     is_setup: bool = False
 
@@ -71,6 +74,22 @@ class _Routine:
     @cached_property
     def calls(self) -> list[ast.Call]:
         return [node for node in self.nodes if isinstance(node, ast.Call)]
+
+    @property
+    def is_simple(self) -> bool:
+        node = self.statement.node
+        return isinstance(node, ast.FunctionDef) and not node.decorator_list
+
+    @cached_property
+    def makes_code(self) -> bool:
+        lazy = (*_DEFINITIONS, ast.Lambda, ast.Yield, ast.YieldFrom, ast.GeneratorExp)
+        return any(isinstance(node, lazy) for node in self.nodes[self.is_simple :])
+
+    @cached_property
+    def handled(self) -> set[str]:
+        """The names that it does anything with but call."""
+        called = {call.func for call in self.calls}
+        return {node.id for node in self.nodes if isinstance(node, ast.Name) and node not in called}
 
     @cached_property
     def changed(self) -> set[str]:
@@ -177,16 +196,18 @@ class Effects:
         nodes = list(own_nodes([node]))
         # A loop binds a name and then changes through it; `a = a.pop()` changes first.
         is_compound = hasattr(node, "body") and not isinstance(node, _DEFINITIONS)
-        if is_compound:
-            self._learn(statement, nodes)
         now = {use.name for use in usage.uses if not use.deferred}
-        running = self._running(now)
+        keeps_code = statement.is_code or self._keeps_code(statement, now)
+        if is_compound:
+            self._learn(statement, nodes, keeps_code)
+        running = {} if _only_prints(node) else self._running(now)
         found = self._changes(statement, nodes, now, running)
         libraries = self._changed_libraries(node, nodes)
         effect = Effect(
             usage.always_binds - _extended_packages(node),
             self._objects.surely_changed(found.surely) | usage.binds | libraries.surely,
             self._objects.possibly_changed(found.surely | found.possibly, found.within) | libraries.possibly,
+            keeps_code=keeps_code,
         )
         if not statement.is_code:
             calls = [item for item in nodes if isinstance(item, ast.Call)]
@@ -194,8 +215,18 @@ class Effects:
             calls += [call for routine in running.values() for call in routine.calls]
             self._note_randomness(effect, calls, isinstance(node, ast.Expr) and not now & self._node_code)
         if not is_compound:
-            self._learn(statement, nodes)
+            self._learn(statement, nodes, keeps_code)
         return effect
+
+    def _keeps_code(self, statement: Statement, now: set[str]) -> bool:
+        """False if the notebook's functions are only called here, so that what comes back is data."""
+        own = _Routine(statement)
+        for routine in (own, *self._running(now).values()):
+            named = {name for name in routine.names if self._about(name).code or self._about(name).routine}
+            functions = {name for name in named if (each := self._about(name).routine) and each.is_simple}
+            if routine.makes_code or named - functions or functions & routine.handled:
+                return True
+        return False
 
     def _running(self, names: set[str]) -> dict[str, _Routine]:
         """What is named may be called, and so may all that it names."""
@@ -211,7 +242,9 @@ class Effects:
         # Trying out a node is exploration, even if it fills a cache.
         through_code = found.possibly if now & self._node_code else found.surely
         for routine in running.values():
-            through_code |= routine.changed_globals
+            # Which of a class's methods run is not known.
+            is_class = isinstance(routine.statement.node, ast.ClassDef)
+            (found.possibly if is_class else through_code).update(routine.changed_globals)
             found.within |= routine.changed_globals - routine.statement.usage.assigns_globals
         used = now.union(*(routine.names for routine in running.values()))
         found.possibly |= {name for name in used if self._about(name).is_consumed}
@@ -328,7 +361,7 @@ class Effects:
             return True
         return name in _DRAWS_UNLESS_SEEDED and not any("random" in str(k.arg) for k in call.keywords)
 
-    def _learn(self, statement: Statement, nodes: list[ast.AST]) -> None:
+    def _learn(self, statement: Statement, nodes: list[ast.AST], keeps_code: bool) -> None:
         top = statement.node
         code = {name for name in statement.usage.names if self._about(name).code or self._about(name).routine}
         for node in nodes:
@@ -341,7 +374,7 @@ class Effects:
                 self._put(shared(value), roots(target), surely=isinstance(value, ast.Name))
             elif target.id in statement.usage.binds:
                 self._learn_binding(target.id, value, target.id in statement.usage.always_binds)
-        self._learn_code(statement, nodes, code)
+        self._learn_code(statement, nodes, code if keeps_code else set())
 
     def _learn_code(self, statement: Statement, nodes: list[ast.AST], named_code: set[str]) -> None:
         binds, routine = statement.usage.binds, _Routine(statement)
@@ -391,7 +424,10 @@ class Effects:
                 is_consumed=is_consumed,
                 is_container=isinstance(value, _CONTAINERS),
             )
-        if called_name(value) in _CONSUMED or (source.routine and source.routine.gives_state):
+        # `map(f, rows)` gives an iterator, and `column.map(f)` does not.
+        is_function = isinstance(value.func, ast.Name) or bool(source.package and chain_of(value.func))
+        streams = called_name(value) == "open" or (is_function and called_name(value) in _CONSUMED)
+        if source.routine.gives_state if source.routine else streams:
             return _Known(is_consumed=True)
         return _Known(is_plain=source.is_plain or source.package in _PLAIN_DATA, made_as=called_name(value))
 
@@ -434,6 +470,11 @@ class Effects:
             for item in items:
                 if not (self._about(item).package or self._about(item).is_immutable):
                     self._objects.put(item, container, surely)
+
+
+def _only_prints(node: ast.stmt) -> bool:
+    calls = (inner for inner in ast.walk(node) if isinstance(inner, ast.Call))
+    return isinstance(node, ast.Expr) and all(called_name(call) in _SHOWS for call in calls)
 
 
 def _extended_packages(node: ast.stmt) -> set[str]:

@@ -192,10 +192,17 @@ def _brief(statement: Statement) -> str:
     return text.partition(" = ")[0] + " = ..." * (" = " in text) if len(text) < 80 else f"{text[:40]}..."
 
 
+def _binds_by_text(statement: Statement) -> bool:
+    return not statement.is_code and (
+        "exec" in statement.usage.names or "globals" in statement.changes.within
+    )
+
+
 def _left_behind(document: Document, selection: Selection) -> Iterator[str]:
     chosen = set(selection.statements)
     plain = (s for cell in document.cells if not cell.is_node_cell for s in cell.statements)
-    for statement in [*selection.untagged, *(s for s in plain if makes_a_folder(s) and s not in chosen)]:
+    unseen = (s for s in plain if s not in chosen and (makes_a_folder(s) or _binds_by_text(s)))
+    for statement in [*selection.untagged, *unseen]:
         if not any(folder_changes(statement)):
             yield (
                 f"{statement.place}: `{_brief(statement)}` looks like setup, and was left behind. "

@@ -27,7 +27,11 @@ from pipeline_magic.source.text import is_prose
 _IMPORTED_FOR_EFFECT = re.compile(
     r"__future__|\*|enable_\w+|janitor|swifter|pandas_ta|scienceplots|\w+\.pandas"
 )
-_ALWAYS_DEFINED = {*dir(builtins), "display", "__name__", "__doc__"} - {"get_ipython", "exit", "quit"}
+_ALWAYS_DEFINED = {*dir(builtins), "display", "__name__", "__doc__", "__builtins__"} - {
+    "get_ipython",
+    "exit",
+    "quit",
+}
 
 
 @dataclass
@@ -68,6 +72,7 @@ class Selection:
         closure = self._close([*filter(self._is_root, range(self._end)), *setup * with_setup])
         if any("globals" in program[index].usage.names for index in closure.chosen):
             closure = self._close([*closure.chosen, *filter(self._is_definition, range(self._end))])
+        closure.chosen |= {index + 1 for index in closure.chosen if self._has_docstring_below(index)}
         self._names = {program[index]: names for index, names in closure.names.items()}
         self.statements = [program[index] for index in sorted(closure.chosen, key=self._position)]
         self.problems = [*closure.problems, *self._redefinitions()]
@@ -140,6 +145,11 @@ class Selection:
         # Beside a function there may be a line that tries it out.
         return (makes_a_folder(statement) or not _looks(node)) and self._can_export(index)
 
+    def _has_docstring_below(self, index: int) -> bool:
+        statement, *following = self._program[index : index + 2]
+        is_constant = isinstance(statement.node, ast.Assign | ast.AnnAssign)
+        return is_constant and any(s.cell is statement.cell and is_prose(s.node) for s in following)
+
     def _is_definition(self, index: int) -> bool:
         """What `globals()[name]` may be after: code, and constants that take no work."""
         statement = self._program[index]
@@ -190,12 +200,14 @@ class Selection:
         for use in self._uses[step.at] + draws:
             at = step.called_at if use.deferred else step.at
             last = self._last(use.name, at)
-            # A function's global that is missing where it is only named is looked for again at the end.
-            if not (use.optional or (use.deferred and at < self._end and whole)):
+            # Where a function is only named, a global of its may be yet to come.
+            is_early = whole and use.deferred and at < self._end and use.name in self._first_bound
+            if not use.optional and (not is_early or self._is_output(use.name, last)):
                 closure.problems += self._missing(statement, use, at, last)
             if last is not None:
                 # What is named now may be called now, or kept and called later.
-                yield from (_Step(last, when, use.name) for when in {self._moment(at), step.called_at})
+                moments = {self._moment(at), *[step.called_at] * self._effects[step.at].keeps_code}
+                yield from (_Step(last, moment, use.name) for moment in moments)
 
     def _shaping(self, step: _Step, name: str, closure: _Closure, whole: bool) -> Iterator[_Step]:
         """The statement, and those before it that shaped the name, back to one that replaced it."""
@@ -246,6 +258,9 @@ class Selection:
         return [f"{place}: `{name}` is not defined in this notebook.{self._hint(name)} {remedy}"]
 
     def _hint(self, name: str) -> str:
+        for spec in self._specs.values():
+            if spec.body and name in spec.cell.bound_names:
+                return f" It stays inside the node at {spec.declaration.place}, unless it follows `->`."
         for cell in self._wiring.cells:
             if cell.syntax_error and name in cell.source:
                 return f" It may be in a cell that does not parse: {cell.syntax_error}"

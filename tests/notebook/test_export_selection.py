@@ -152,6 +152,17 @@ NEEDED = {
         "a.predict([[0]]).tolist()",
         [4],
     ),
+    "function kept by a helper": (
+        "def g():\n    return k\ndef f():\n    return g\nk = 1\na = f()\nk = 2",
+        "a()",
+        2,
+    ),
+    "closure reads a global": ("def f():\n    return lambda: k\nk = 1\na = f()\nk = 2", "a()", 2),
+    "instance reads a global": (
+        "class C:\n    def m(self):\n        return k\nk = 1\na = C()\nk = 2",
+        "a.m()",
+        2,
+    ),
     "walrus": ("b = [a := i for i in range(3)]", "a", 2),
     "class body": ("k = 1\nclass C:\n    k = k + 1\n    m = [k for _ in 'a']", "C.k, C.m", (2, [1])),
     "match": ("match {'k': 1, 'j': 2}:\n    case {'k': a, **b}:\n        pass", "a, b", (1, {"j": 2})),
@@ -207,7 +218,7 @@ HELPERS = """
     COLUMNS = ["a"]
     LIMIT = 3
     CACHE = {}
-    TABLE = pd.DataFrame({"a": [1]})
+    TABLE = pd.DataFrame({"a": [1]}).filter(["a"])
 
     def cached(key):
         CACHE[key] = key
@@ -275,6 +286,19 @@ def test_a_line_that_tries_a_node_out_stays_behind(tmp_path, line):
 )
 def test_code_in_ipythons_wrappings_is_still_found(tmp_path, monkeypatch, cell):
     assert answer_of(monkeypatch, "module", exported(tmp_path, "a = 1", cell, giving("a")).module) == 2
+
+
+@pytest.mark.parametrize(
+    "later", ["rows = catalog.load('x')", "print(SIZE)", "other = SIZE + catalog.load('x')"]
+)
+def test_a_helper_that_made_a_constant_is_done_with(tmp_path, later):
+    first = "rows, LOG = [1], []\ndef count():\n    LOG.append(1)\n    return len(rows)\nSIZE = count()"
+    node = giving("SIZE, LOG")
+    assert exported(tmp_path, first, later, node).module == exported(tmp_path, first, node).module
+
+
+def test_a_constant_keeps_its_docstring(tmp_path):
+    assert 'K = 1\n"""Per cent."""\n' in exported(tmp_path, 'K = 1\n"""Per cent."""', giving("K")).module
 
 
 def test_a_setup_cell_is_exported_whole_but_for_what_it_shows(tmp_path):

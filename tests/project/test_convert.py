@@ -55,6 +55,16 @@ REFUSED = {
         "%%node a",
     ),
     "undefined": (["RATE = 1", "%%node -> a\na = RATES"], "cell 2, line 2", "Did you mean `RATE`?"),
+    "another node's temporary": (
+        ["%%node -> a\nK = a = 1", USES_K],
+        "cell 2, line 3",
+        "stays inside the node",
+    ),
+    "constant's helper needs catalog": (
+        ["J = 1\ndef go():\n    return J, catalog\nK = go()\nJ = 2", USES_K],
+        "cell 1, line 3",
+        "an input",
+    ),
     "from %run": (["%run tools.py", USES_K], "cell 2, line 3", "import it instead"),
     "defined later": (["K = J", "J = 1", USES_K], "cell 1, line 1", "Move that cell up"),
     "in a broken cell": (["K = = 1", USES_K], "cell 1, line 1", "Fix that line"),
@@ -193,6 +203,7 @@ NOTED = {
     "import os\nos.environ['KEY'] = 'secret'": "`os.environ['KEY'] = ...` looks like setup",
     "import random\ndef start():\n    random.seed(0)\nstart()": "line 4: `start()` looks like setup",
     "import os\nos.makedirs('out')": "`os.makedirs('out')` looks like setup",
+    "globals().update(K=2)": "`globals().update(K=2)` looks like setup",
     "%env KEY=secret": "cell 2, line 1: `%env` was left behind",
     "import tools\n"
     "tools.fill(K, catalog.load('a'))": "cell 2, line 2: `tools.fill(K, catalog.load('a'))` was left",
