@@ -11,6 +11,7 @@ from pipeline_magic.engine.data import Data
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.errors import DatasetError, refuse
+from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.code import CodeFingerprints, Reach, resolve
 from pipeline_magic.fingerprint.files import MISSING
 from pipeline_magic.fingerprint.hashing import digest_plain
@@ -141,6 +142,8 @@ class Assessor:
             held = self.data.identify(name)
             if is_parameter(name):
                 parts |= self._parameter_parts(name, held.output.content)
+                if habits.QUERIES in reach.habits:
+                    reach += self.code.named_in(self.workspace.parameter(name), reach)
                 continue
             parts[f"{reasons.INPUT}:{name}"] = held.output.content
             packages.update(held.output.packages)

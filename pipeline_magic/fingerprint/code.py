@@ -6,7 +6,7 @@ import ast
 import importlib
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -16,7 +16,7 @@ from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.functions import facts_of_syntax
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
 from pipeline_magic.fingerprint.ownership import is_user_class
-from pipeline_magic.fingerprint.pieces import Global, Namespace, Piece, PieceHasher
+from pipeline_magic.fingerprint.pieces import Global, Namespace, Piece, PieceHasher, Place
 from pipeline_magic.fingerprint.setup import LiveNotebook, concerns, setup_statements, with_imports
 from pipeline_magic.source.scope import analyse
 from pipeline_magic.source.strings import marked_names
@@ -70,11 +70,13 @@ class CodeFingerprints:
 
     def __init__(self, notebook: LiveNotebook | None = None) -> None:
         self._notebook = notebook
-        self._globals: dict[tuple[int, str], Piece] = {}
+        self._globals: dict[Place, Piece] = {}
         self._setups: dict[int, list[Piece]] = {}
         self._imports: dict[int, list[Namespace]] = {}
         self._reaches: dict[tuple[int, str], tuple[Any, Reach]] = {}
         self._origins: dict[int, _Origin] = {}
+        self._memo_owners: dict[Place, list[Piece]] = defaultdict(list)
+        self._shared: set[Place] = set()
 
     def of(self, value: Any, label: str = OWN_CODE) -> Reach:
         key = (id(value), label)
@@ -82,12 +84,20 @@ class CodeFingerprints:
             self._reaches[key] = (value, self._reach(value, label))
         return self._reaches[key][1]
 
+    def named_in(self, parameter: Any, reach: Reach) -> Reach:
+        """The globals that a parameter names, where the code evaluates it as a query."""
+        seen = set(map(id, reach.pieces))
+        return Reach(self._closure(self._queried(reach.pieces, self.of(parameter).pieces, seen), seen))
+
     def _reach(self, value: Any, label: str) -> Reach:
         seen: set[int] = set()
         own = self._tracked(lambda: value, lambda: PieceHasher().finish(label, value))
         reach = Reach(self._closure([own], seen))
-        reach.pieces += self._closure(self._queried(reach.pieces, seen), seen)
+        reach.pieces += self._closure(self._queried(reach.pieces, reach.pieces, seen), seen)
         reach.pieces += self._namesakes(reach.pieces)
+        if any(habits.READS_DOCSTRINGS in piece.habits for piece in reach.pieces):
+            docstrings = [piece.docstrings for piece in reach.pieces]
+            reach.pieces.append(Piece("a docstring", digest_plain(docstrings)))
         for statement in self._setup_around(reach):
             reach.setup += self._closure([statement], seen)
             whole = Reach(self._closure([statement], set()))
@@ -108,10 +118,10 @@ class CodeFingerprints:
                 seen.add(id(piece))
                 yield piece
 
-    def _queried(self, pieces: list[Piece], seen: set[int]) -> list[Piece]:
+    def _queried(self, pieces: list[Piece], holders: list[Piece], seen: set[int]) -> list[Piece]:
         """The `@name` variables of queries, whose text may be a constant or come from another function."""
         scopes = [scope for piece in pieces for scope in piece.query_scopes]
-        texts = [text for piece in pieces for text in piece.texts] if scopes else []
+        texts = [text for piece in holders for text in piece.texts] if scopes else []
         names = sorted({name for text in texts for name in marked_names(text)})
         return list(
             self._unseen(((scope, name) for scope in scopes for name in names if name in scope), seen)
@@ -135,8 +145,19 @@ class CodeFingerprints:
 
     def _tracked(self, fetch: Callable[[], Any], make: Callable[[], Piece]) -> Piece:
         piece = make()
+        self._note_memos(piece)
         self._origins[id(piece)] = _Origin(piece, fetch(), fetch, make)
         return piece
+
+    def _note_memos(self, piece: Piece) -> None:
+        """A global that other code reads as data is no private cache, and must not be emptied."""
+        for place in piece.memos:
+            self._memo_owners[place].append(piece)
+        places = [(id(namespace), name) for namespace, name in piece.leads_to]
+        self._shared.update(place for place in places if place not in piece.memos)
+        for place in self._shared.intersection(places):
+            for owner in self._memo_owners.pop(place, ()):
+                del owner.memos[place]
 
     def _setup_around(self, reach: Reach) -> Iterator[Piece]:
         """The setup of every module that the code is in, and of the user's modules that those import."""

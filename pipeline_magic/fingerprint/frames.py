@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+# Numbers that fit the processor's cache, so that looking at them twice costs little.
+_BLOCK = 32_768
 _LAZY = {
     "polars": ("LazyFrame",),
     "dask": None,
@@ -32,6 +34,11 @@ def pieces(value: Any) -> Iterator[Any] | None:
     module: Any = sys.modules.get(package)
     if package == "numpy" and kind in (module.ndarray, module.memmap):
         return _array(value)
+    if package == "numpy" and kind.__name__ == "MaskedArray":
+        return iter([value.data, module.ma.getmaskarray(value), value.fill_value])
+    if package == "matplotlib" and kind.__name__ in ("ListedColormap", "LinearSegmentedColormap"):
+        # It builds its table when it is first used.
+        return iter([value.name, value(list(range(-1, value.N + 1))), value.get_bad(), value.colorbar_extend])
     if package == "pandas":
         return _pandas(value, module)
     if package == "pyarrow" and isinstance(value, module.Table):
@@ -64,8 +71,20 @@ def _array(array: Any) -> Iterator[Any]:
         yield from (array[name] for name in array.dtype.names)
     elif array.dtype.hasobject or array.dtype.kind == "T":
         yield array.ravel().tolist()
+    elif array.dtype.kind == "f":
+        yield from _floats(np.ascontiguousarray(array).reshape(-1), np)
     elif array.size and array.itemsize:
         yield np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
+def _floats(flat: Any, np: Any) -> Iterator[memoryview]:
+    """With one NaN: that of `0 / 0` has other bits than `np.nan`."""
+    for start in range(0, flat.size, _BLOCK):
+        block = flat[start : start + _BLOCK]
+        if (missing := np.isnan(block)).any():
+            block = block.copy()
+            np.putmask(block, missing, np.nan)
+        yield block.view(np.uint8).data
 
 
 def _pandas(value: Any, pd: Any) -> Iterator[Any] | None:

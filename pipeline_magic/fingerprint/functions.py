@@ -9,9 +9,11 @@ import linecache
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, FunctionType
+from typing import Any
 
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.hashing import digest_plain
@@ -63,6 +65,18 @@ def facts_of(code: CodeType) -> Facts:
         definition = _definition(code)
         _known[id(code)] = (code, _from_source(code, definition) if definition else _from_bytecode(code))
     return _known[id(code)][1]
+
+
+def held_by(func: FunctionType) -> list[tuple[str, Any]]:
+    """Its defaults, closure and attributes, by name."""
+    code = func.__code__
+    arguments = code.co_varnames[: code.co_argcount]
+    held = list(zip(reversed(arguments), reversed(func.__defaults__ or ()), strict=False))
+    held += (func.__kwdefaults__ or {}).items()
+    for name, cell in zip(code.co_freevars, func.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not assigned yet
+            held.append((name, cell.cell_contents))
+    return held + [item for item in vars(func).items() if item[0] != "__signature__"]
 
 
 def _from_source(code: CodeType, definition: Function | ast.Lambda) -> Facts:

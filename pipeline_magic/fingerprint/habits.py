@@ -21,6 +21,7 @@ DRAWS = "it draws"
 USES_RANDOM = "it uses random numbers"
 SEEDS = "it seeds a generator"
 QUERIES = "it evaluates a query"
+READS_DOCSTRINGS = "it reads docstrings"
 
 CLOCKS = frozenset({"now", "today", "utcnow"})
 _DATE_PARSERS = {"Timestamp", "to_datetime", "datetime64", "Period", "date_range", "period_range"}
@@ -37,6 +38,7 @@ _SIGNS = {
     DRAWS: _DRAWING,
     USES_RANDOM: _RANDOM,
     QUERIES: {"query", "eval"},
+    READS_DOCSTRINGS: {"__doc__", "getdoc"},
     LISTS_SUBCLASSES: {"__subclasses__"},
 }
 _BUILTINS = {

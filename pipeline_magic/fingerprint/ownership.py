@@ -49,6 +49,17 @@ def is_user_module(module: Any) -> bool:
     return isinstance(module, ModuleType) and is_user_namespace(vars(module))
 
 
+def module_of(value: Any) -> str:
+    if isinstance(value, ModuleType):
+        return value.__name__
+    return str(getattr(value, "__module__", None) or type(getattr(value, "__self__", value)).__module__)
+
+
+def is_librarys(value: Any) -> bool:
+    module = sys.modules.get(module_of(value))
+    return module is not None and not is_user_module(module)
+
+
 def is_user_class(kind: type) -> bool:
     name = kind.__module__
     if name in ("types", "abc") and getattr(sys.modules[name], kind.__name__, None) is not kind:

@@ -10,24 +10,27 @@ import importlib.util
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from types import BuiltinFunctionType, DynamicClassAttribute, FunctionType, MethodType, ModuleType
 from typing import Any, TypeAlias
 
 from pipeline_magic.fingerprint import habits, natives, seeds
-from pipeline_magic.fingerprint.functions import Facts, facts_of
+from pipeline_magic.fingerprint.functions import Facts, facts_of, held_by
 from pipeline_magic.fingerprint.ownership import (
+    is_librarys,
     is_user_class,
     is_user_module,
     is_user_namespace,
     is_user_package,
+    module_of,
 )
 from pipeline_magic.fingerprint.values import ATOMS, Opaque, ValueHasher, is_importable
 from pipeline_magic.source.scope import Chain, Import
 
 Namespace: TypeAlias = dict[str, Any]
 Global: TypeAlias = tuple[Namespace, str]
+#: A name, with the id of the globals or the function that holds it.
+Place: TypeAlias = tuple[int, str]
 
 # What Python records about where a class stands, and what it caches on one.
 _CLASS_BOOKKEEPING = {
@@ -38,7 +41,12 @@ _CLASS_BOOKKEEPING = {
 }
 _SHELLS = ("IPython.core.interactiveshell", "IPython.terminal", "ipykernel.z")
 _MEMO_NAME = re.compile(r"^_|cache|memo", re.IGNORECASE)
-_LOCATION = {"__name__", "__file__", "__doc__", "__package__", "__spec__", "__builtins__"}
+_LOCATION = {
+    *("__name__", "__file__", "__doc__", "__package__", "__spec__", "__builtins__"),
+    *("__loader__", "__cached__", "__path__", "__warningregistry__"),
+}
+# What libraries' decorators note for themselves: `singledispatch` the first two, and tenacity the last.
+_DECORATOR_BOOKKEEPING = {"cache_token", "funcname", "statistics"}
 
 
 @dataclass
@@ -47,6 +55,7 @@ class Piece:
     digest: str = ""
     #: The text of the functions in it, for showing what changed.
     sources: list[str] = field(default_factory=list)
+    docstrings: list[str] = field(default_factory=list)
     leads_to: list[Global] = field(default_factory=list)
     namespaces: list[Namespace] = field(default_factory=list)
     packages: set[str] = field(default_factory=set)
@@ -57,8 +66,8 @@ class Piece:
     generators: list[Any] = field(default_factory=list)
     #: Empties each `lru_cache` in it.
     cache_clearers: list[Callable[[], None]] = field(default_factory=list)
-    #: Empties each hand-written cache that was empty when the piece was hashed.
-    memo_clearers: list[Callable[[], None]] = field(default_factory=list)
+    #: Each hand-written cache that was empty when the piece was hashed, with what empties it again.
+    memos: dict[Place, Callable[[], None]] = field(default_factory=dict)
     #: The globals of its functions that evaluate queries, in which `@name` is a variable.
     query_scopes: list[Namespace] = field(default_factory=list)
     #: The type of the first thing in it that has no identity.
@@ -66,6 +75,10 @@ class Piece:
     forbidden: bool = False
     mutable: bool = False
     assigns: list[Global] = field(default_factory=list)
+
+    @property
+    def memo_clearers(self) -> list[Callable[[], None]]:
+        return list(self.memos.values())
 
 
 class PieceHasher(ValueHasher):
@@ -80,8 +93,8 @@ class PieceHasher(ValueHasher):
         piece = self.piece
         try:
             piece.digest = self.digest(value)
-        except (Opaque, RecursionError) as error:
-            piece.opaque = str(error) if isinstance(error, Opaque) else type(value).__name__
+        except Exception:  # too deep, or a proxy that raises at every look
+            piece.opaque = type(value).__name__
         piece.label, piece.mutable = label, self.mutable
         return piece
 
@@ -101,10 +114,14 @@ class PieceHasher(ValueHasher):
     def instance(self, value: Any) -> None:
         try:
             self._instance(value)
-        except Opaque:
-            if not self._lenient:
-                raise
-            self.write("opaque", type(value).__name__)
+        except Opaque as error:
+            self._doubt(str(error))
+
+    def _doubt(self, kind: str) -> None:
+        """What lies beside an opaque thing is still hashed, for setup, which no node runs again."""
+        self.write("opaque", kind)
+        if not self._lenient:
+            self.piece.opaque = self.piece.opaque or kind
 
     def _leniently(self, value: Any) -> None:
         """For machinery, in which a lock or a descriptor is no reason to doubt what lies beside it."""
@@ -131,6 +148,8 @@ class PieceHasher(ValueHasher):
             self.feed((kind, value.__func__))
         elif isinstance(value, functools.cached_property | functools.singledispatchmethod):
             self.feed((kind, value.func, getattr(value, "dispatcher", None)))
+        elif kind.__name__ == "Decorator" and kind.__module__.startswith("pydantic."):
+            self.feed((value.func, value.info))  # it also holds its class's address
         elif kind is MethodType:
             self.feed((value.__func__, value.__self__))
         elif is_user_class(kind):
@@ -147,25 +166,25 @@ class PieceHasher(ValueHasher):
         if "__wrapped__" in attributes:
             # A decorator's object copies the module and docstring of the function that it wraps.
             if self.first_visit(value):
-                self.feed(
-                    (kind, {k: v for k, v in attributes.items() if k not in functools.WRAPPER_ASSIGNMENTS})
-                )
+                own = {k: v for k, v in attributes.items() if k not in functools.WRAPPER_ASSIGNMENTS}
+                self.feed((kind, own))
             return
         is_new = not self.has_seen(value)
         super().instance(value)
         if is_new and _chooses_its_state(kind):
             self.first_visit(value)
-            self._leniently((kind, attributes))
+            # A flag remembers its complement once it is asked for it.
+            self._leniently((kind, {k: v for k, v in attributes.items() if k != "_inverted_"}))
 
     def singleton(self, value: Any, name: str) -> None:
-        if _is_librarys(value) or type(value) is BuiltinFunctionType:
+        if is_librarys(value) or type(value) is BuiltinFunctionType:
             super().singleton(value, name)
         else:
             self.write("singleton", name)  # such as a TypeVar, which knows the module that it is in
 
     def _wrapper(self, value: Any) -> None:
         """A library's decorator object. Beyond its settings, what it holds is its own machinery."""
-        if hasattr(value, "cache_clear") and not _is_librarys(value.__wrapped__):
+        if hasattr(value, "cache_clear") and not is_librarys(value.__wrapped__):
             self.piece.cache_clearers.append(value.cache_clear)
         if self.first_visit(value, mutable=False):
             self.feed((type(value), value.__wrapped__))
@@ -178,13 +197,14 @@ class PieceHasher(ValueHasher):
         facts = facts_of(code)
         self.facts(facts, func.__globals__)
         self.write(func.__name__)
-        held = _held(func)
+        self.piece.docstrings.append(str(func.__doc__))
+        held = held_by(func)
         # What the user's own function holds is data, even inside a library's machinery.
         before, self._lenient = self._lenient, False
         try:
             for name, value in held:
                 if name in facts.memos and type(value) is dict and not value:
-                    self.piece.memo_clearers.append(value.clear)
+                    self.piece.memos[id(func), name] = value.clear
                 self.feed((name, value))
         finally:
             self._lenient = before
@@ -197,23 +217,23 @@ class PieceHasher(ValueHasher):
         if name in namespace and _MEMO_NAME.search(name):
             value = namespace[name]
             if value is None:
-                self.piece.memo_clearers.append(functools.partial(namespace.__setitem__, name, None))
+                self.piece.memos[id(namespace), name] = functools.partial(namespace.__setitem__, name, None)
             elif type(value) is dict and not value:
-                self.piece.memo_clearers.append(value.clear)
+                self.piece.memos[id(namespace), name] = value.clear
 
     def _library_function(self, func: FunctionType) -> None:
-        if is_importable(func) and _is_librarys(func):
+        if is_importable(func) and is_librarys(func):
             self.named(func.__module__, func.__qualname__)
         elif self.first_visit(func, mutable=False):
             # Made by a library's decorator or factory, around things of the user's.
             self.named(func.__globals__.get("__name__"), func.__code__.co_qualname)
-            # `singledispatch` also holds a token that counts the process's abstract classes.
-            self._leniently(tuple(item for item in _held(func) if item[0] not in ("cache_token", "funcname")))
+            self._leniently(tuple(item for item in held_by(func) if item[0] not in _DECORATOR_BOOKKEEPING))
 
     def _class(self, kind: type) -> None:
         if not self.first_visit(kind, mutable=False):
             return
         self.write("class", kind.__name__)
+        self.piece.docstrings.append(str(kind.__doc__))
         self.feed((kind.__bases__, type(kind)))
         for name, value in _members(kind):
             machinery = name.startswith("_") and name.endswith("_") and type(value) is not FunctionType
@@ -250,9 +270,9 @@ class PieceHasher(ValueHasher):
             self._module(value, rest)
         else:
             self.piece.leads_to.append((namespace, name))
-            if callable(value) and _is_librarys(value) and isinstance(real := _name_of(value), str):
-                self._library((*_module_of(value).split("."), real, *rest))
-                natives.note(self.piece, namespace, name, _module_of(value))
+            if callable(value) and is_librarys(value) and isinstance(real := _name_of(value), str):
+                self._library((*module_of(value).split("."), real, *rest))
+                natives.note(self.piece, namespace, name, module_of(value))
 
     def _module(self, module: ModuleType, chain: Chain) -> None:
         namespace = vars(module)
@@ -267,7 +287,7 @@ class PieceHasher(ValueHasher):
         elif self.first_visit(module):
             # Passed around whole, or asked for what it does not hold yet: any of it may be used.
             for name in sorted(namespace):
-                if not name.startswith("__") or name == "__getattr__":
+                if name not in _LOCATION:
                     self._follow(namespace, (name,))
                     self.write(name)
 
@@ -293,21 +313,9 @@ class PieceHasher(ValueHasher):
             self.write("not importable")
         except Exception as error:
             # The node meets the same error when it runs, and reports it with the user's lines.
-            raise Opaque(error) from error
+            self._doubt(type(error).__name__)
         else:
             self._module(sys.modules[owner], chain)
-
-
-def _held(func: FunctionType) -> list[tuple[str, Any]]:
-    """Its defaults, closure and attributes, by name."""
-    code = func.__code__
-    arguments = code.co_varnames[: code.co_argcount]
-    held = list(zip(reversed(arguments), reversed(func.__defaults__ or ()), strict=False))
-    held += (func.__kwdefaults__ or {}).items()
-    for name, cell in zip(code.co_freevars, func.__closure__ or (), strict=True):
-        with suppress(ValueError):  # not assigned yet
-            held.append((name, cell.cell_contents))
-    return held + [item for item in vars(func).items() if item[0] != "__signature__"]
 
 
 def _members(kind: type) -> list[tuple[str, Any]]:
@@ -315,7 +323,9 @@ def _members(kind: type) -> list[tuple[str, Any]]:
     members = {name: value for name, value in vars(kind).items() if name not in _CLASS_BOOKKEEPING}
     if not members.get("__annotations__"):
         members.pop("__annotations__", None)  # asking for them makes an empty dict
-    methods = FunctionType | property | staticmethod | classmethod
+    if members.get("__init__") is object.__init__:
+        del members["__init__"]  # put there when a class that implements a protocol is first called
+    methods = (FunctionType, property, staticmethod, classmethod)
     return sorted(members.items(), key=lambda item: item[0] if isinstance(item[1], methods) else "")
 
 
@@ -345,15 +355,6 @@ def _hides_a_function(value: Any) -> bool:
 
 def _name_of(value: Any) -> Any:
     return None if type(value) in ATOMS or is_user_class(type(value)) else getattr(value, "__name__", None)
-
-
-def _module_of(value: Any) -> str:
-    return str(getattr(value, "__module__", None) or type(getattr(value, "__self__", value)).__module__)
-
-
-def _is_librarys(value: Any) -> bool:
-    module = sys.modules.get(_module_of(value))
-    return module is not None and not is_user_module(module)
 
 
 def _is_ipythons(value: Any) -> bool:

@@ -20,6 +20,12 @@ def _numpy() -> Any:
     return sys.modules.get("numpy.random")
 
 
+def _global_generators() -> list[Any]:
+    """Those behind `random.random()` and `np.random.rand()`."""
+    numpy = _numpy()
+    return [vars(random)["_inst"], *([numpy.mtrand._rand] if numpy else [])]
+
+
 def is_generator(value: Any) -> bool:
     numpy = _numpy()
     return isinstance(value, random.Random) or bool(
@@ -29,8 +35,9 @@ def is_generator(value: Any) -> bool:
 
 def origin(generator: Any) -> str:
     """What a generator was seeded with, or its state where it does not remember that."""
-    hidden = (vars(random)["_inst"], _numpy() and _numpy().mtrand._rand)
-    if isinstance(generator, random.SystemRandom) or any(generator is known for known in hidden):
+    if isinstance(generator, random.SystemRandom) or any(
+        generator is known for known in _global_generators()
+    ):
         return _UNSEEDED
     if isinstance(generator, random.Random):
         return digest_plain(generator.getstate())
@@ -65,8 +72,8 @@ def seeded(node: str, setup_seed: str | None, generators: Iterable[Any]) -> Iter
                 _reseed(generator, _derive(source, node), stack)
         if setup_seed is not None:
             seed = _derive(setup_seed, node)
-            for module in filter(None, [random, _numpy()]):
-                _reseed(module, seed, stack)
+            for generator in _global_generators():
+                _reseed(generator, seed, stack)
             if torch := sys.modules.get("torch"):
                 stack.callback(torch.set_rng_state, torch.get_rng_state())
                 torch.manual_seed(seed)

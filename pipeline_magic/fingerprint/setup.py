@@ -14,7 +14,7 @@ from typing import Any
 
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.functions import source_of
-from pipeline_magic.fingerprint.ownership import is_user_class, is_user_module
+from pipeline_magic.fingerprint.ownership import is_librarys, is_user_class, is_user_module
 from pipeline_magic.source.changes import configures, reports, roots
 from pipeline_magic.source.scope import FUNCTIONS, chain_of, modules_imported, own_nodes
 from pipeline_magic.source.strings import called_name
@@ -103,12 +103,7 @@ def _is_setup(statement: ast.stmt, namespace: dict[str, Any], script: bool) -> b
 def _registers(decorator: ast.expr, namespace: dict[str, Any]) -> bool:
     """Whether it hands the definition to a library, as `register_dataframe_accessor` does."""
     chain = chain_of(decorator.func if isinstance(decorator, ast.Call) else decorator) or ("",)
-    return chain[-1].startswith("register") and _is_librarys(namespace.get(chain[0]))
-
-
-def _is_librarys(value: Any) -> bool:
-    module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
-    return module is not None and not is_user_module(module)
+    return chain[-1].startswith("register") and is_librarys(namespace.get(chain[0]))
 
 
 def _has_unseen_state(target: ast.AST, namespace: dict[str, Any], called: bool) -> bool:
@@ -124,7 +119,7 @@ def _has_unseen_state(target: ast.AST, namespace: dict[str, Any], called: bool) 
     if isinstance(value, logging.Logger | logging.Handler | PurePath):
         return False
     if inspect.isroutine(value) or (callable(value) and isinstance(target, ast.Name)):
-        return called or _is_librarys(value)  # as in `getcontext().prec = 6`
+        return called or is_librarys(value)  # as in `getcontext().prec = 6`
     kind = type(value)
     if kind.__module__.startswith("pandas._config"):
         return True

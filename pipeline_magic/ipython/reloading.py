@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from pipeline_magic.notebook.cells import Cell, Statement
+from pipeline_magic.source.changes import roots
 from pipeline_magic.source.scope import FUNCTIONS, Import, imports_of, own_nodes
 
 _ABSENT = object()
@@ -39,6 +40,8 @@ class Reloader:
         last = {name: statement for statement in statements for name in statement.usage.binds}
         for statement in statements:
             self._keep_patch(statement.node)
+            if _fills(statement.node) & renewed:
+                define(statement)
             # Decorators and defaults were worked out with the old code.
             made_with = {use.name for use in statement.usage.uses if not use.deferred}
             if isinstance(node := statement.node, FUNCTIONS) and made_with & renewed:
@@ -97,6 +100,18 @@ class Reloader:
                 old = self._pending.get(getattr(module, "__name__", ""), {})
                 if target.attr in old:
                     setattr(module, target.attr, old[target.attr])
+
+
+def _fills(node: ast.stmt) -> set[str]:
+    """The names whose containers a statement adds to, as in `settings.LIMITS["a"] = 5`."""
+    match node:
+        case ast.Assign(targets=[ast.Subscript() | ast.Attribute(value=ast.Attribute()) as target]):
+            return set(roots(target))
+        case ast.Expr(
+            value=ast.Call(func=ast.Attribute(attr="update" | "append" | "extend" | "add") as method)
+        ):
+            return set(roots(method))
+    return set()
 
 
 def _update_closure(old: Any, new: Any) -> None:

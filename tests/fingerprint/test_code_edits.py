@@ -19,13 +19,28 @@ EDITS = {
     "default_from_a_constant": (OWN, "K = <<1|2>>\ndef f(*, k=K): return k"),
     "closure": (OWN, "def make(k):\n    def f(): return k\n    return f\nf = make(<<1|2>>)"),
     "constant": ("global `K` changed", "K = <<1|2>>\ndef f(): return K"),
-    "constant_changed_after_it_is_made": ("global `C` changed", "C = {}\nC['k'] = <<1|2>>\nf = lambda: C['k']"),
-    "helper_of_a_helper": ("helper `h` changed", "def h(): return <<1|2>>\ndef g(): return h()\ndef f(): return g()"),
-    "helper_in_a_comprehension": ("helper `h` changed", "h = lambda: <<1|2>>\ndef f(): return [h() for _ in 'a'][0]"),
+    "constant_changed_after_it_is_made": ("global `C` changed", """
+        C = {}
+        C['k'] = <<1|2>>
+        f = lambda: C['k']
+    """),
+    "helper_of_a_helper": ("helper `h` changed", """
+        def h(): return <<1|2>>
+        def g(): return h()
+        def f(): return g()
+    """),
+    "helper_in_a_comprehension": ("helper `h` changed", """
+        h = lambda: <<1|2>>
+        def f(): return [h() for _ in 'a'][0]
+    """),
     "recursion": ("helper `h` changed", "def h(n): return h(n - 1) if n else <<1|2>>\ndef f(): return h(3)"),
     "lambdas_on_one_line": ("helper `b` changed", "a, b = lambda: 5, lambda: <<1|2>>\ndef f(): return b()"),
     "lambda_in_a_lambda": ("helper `a` changed", "a = lambda: lambda: <<1|2>>\ndef f(): return a()()"),
-    "dict_of_functions": ("global `D` changed", "def h(): return <<1|2>>\nD = {'h': h}\ndef f(): return D['h']()"),
+    "dict_of_functions": ("global `D` changed", """
+        def h(): return <<1|2>>
+        D = {'h': h}
+        def f(): return D['h']()
+    """),
     "function_attribute": ("helper `h` changed", "def h(): pass\nh.k = <<1|2>>\ndef f(): return h.k"),
     "made_by_exec": ("helper `h` changed", "exec('def h(): return <<1|2>>')\ndef f(): return h()"),
     "decorator_argument": (OWN, """
@@ -48,13 +63,22 @@ EDITS = {
         def h(): return <<1|2>>
         def f(): return h()
     """),
-    "partial": ("helper `h` changed", "from functools import partial\nh = partial(max, 0, <<1|2>>)\nf = lambda: h()"),
+    "partial": ("helper `h` changed", """
+        from functools import partial
+        h = partial(max, 0, <<1|2>>)
+        f = lambda: h()
+    """),
     "named_partial": (OWN, """
         from functools import partial, update_wrapper
         def g(k): return k
         f = update_wrapper(partial(g, k=<<1|2>>), g)
     """),
-    "lru_cache": ("helper `h` changed", "import functools\n@functools.cache\ndef h(): return <<1|2>>\nf = lambda: h()"),
+    "lru_cache": ("helper `h` changed", """
+        import functools
+        @functools.cache
+        def h(): return <<1|2>>
+        f = lambda: h()
+    """),
     "singledispatch": ("helper `h` changed", """
         import functools, numbers
         @functools.singledispatch
@@ -85,14 +109,19 @@ EDITS = {
         c = C(<<1|2>>)
         def f(): return c.k
     """),
-    "enum": ("class `E` changed", "import enum\nclass E(enum.Enum):\n    A = <<1|2>>\ndef f(): return E.A.value"),
+    "enum": ("class `E` changed", """
+        import enum
+        class E(enum.Enum):
+            A = <<1|2>>
+        def f(): return E.A.value
+    """),
     "flags": ("class `E` changed", """
         import enum
         class E(enum.Flag):
             A = 4
             B = 8
             def k(self): return <<1|2>>
-        def f(): return (E.A | E.B).k()
+        def f(): return (E.A | ~E.A).k()
     """),
     "namedtuple": ("class `N` changed", """
         from collections import namedtuple
@@ -130,7 +159,11 @@ EDITS = {
         c = C(<<1|2>>)
         def f(): return c.k
     """),
-    "regex": ("global `R` changed", "import re\nR = re.compile('<<a|.>>')\ndef f(): return len(R.findall('ab'))"),
+    "regex": ("global `R` changed", """
+        import re
+        R = re.compile('<<a|.>>')
+        def f(): return len(R.findall('ab'))
+    """),
     "library_function_swapped": ("helper `pick` changed", """
         from math import <<floor|ceil>> as pick
         def f(): return pick(1.5)
@@ -211,7 +244,11 @@ EDITS = {
             try: return K
             except NameError: return 1
     """),
-    "setup": ("setup `string.magic_a` changed", "import string\nstring.magic_a = <<1|2>>\nf = lambda: string.magic_a"),
+    "setup": ("setup `string.magic_a` changed", """
+        import string
+        string.magic_a = <<1|2>>
+        f = lambda: string.magic_a
+    """),
     "setup_in_an_imported_module": ("setup `setattr` changed", """
         import string
         import shop.@a
@@ -219,6 +256,27 @@ EDITS = {
         # file: @a
         import string
         setattr(string, "magic_b", <<1|2>>)
+    """),
+    "setup_from_an_object_with_a_lock": ("global `state` changed", """
+        import string, threading
+        state = {"lock": threading.Lock(), "k": <<1|2>>}
+        string.magic_c = state["k"]
+        def f(): return string.magic_c
+    """),
+    "docstring_used_as_data": ("a docstring changed", "def h(): '<<a|ab>>'\ndef f(): return len(h.__doc__)"),
+    "version_of_a_module": ("global `__version__` changed", """
+        from shop import @a
+        def f(): return vars(@a)["__version__"]
+        # file: @a
+        __version__ = <<1|2>>
+    """),
+    "protocol": ("class `C` changed", """
+        import typing
+        class P(typing.Protocol):
+            def k(self): ...
+        class C(P):
+            def k(self): return <<1|2>>
+        def f(): return C().k()
     """),
     "hand_written_cache": ("helper `h` changed", """
         _cache = {}
@@ -248,7 +306,6 @@ EDITS = {
     """),
     "timing_and_logging": (OWN, """
         import functools, logging, random, time
-        from pipeline_magic.decorators import log_time
         log = logging.getLogger(__name__)
         def timed(func):
             @functools.wraps(func)
@@ -260,7 +317,7 @@ EDITS = {
             return wrapper
         @timed
         def f(): return <<1|2>> + int(random.random())
-    """.replace("from pipeline_magic.decorators import log_time\n        ", "")),
+    """),
 }  # fmt: skip
 
 # `f` gives 1 both times.
@@ -271,7 +328,12 @@ HARMLESS = {
     "unrelated_code": "import json<<|, csv>>\nK = <<1|2>>\ndef other(): return <<K|0>>\ndef f(): return 1",
     "a_local_named_as_a_global": "k = <<1|2>>\ndef f():\n    k = 1\n    return k",
     "class_docstring": "class C:\n    '<<a|b>>'\n    k = 1\ndef f(): return C.k",
-    "order_of_methods": "class C:\n    def <<a|b>>(_): return 1\n    def <<b|a>>(_): return 1\nf = lambda: C().a()",
+    "order_of_methods": """
+        class C:
+            def <<a|b>>(_): return 1
+            def <<b|a>>(_): return 1
+        f = lambda: C().a()
+    """,
     "order_of_a_set": "S = {<<'a', 'b', 'c'|'c', 'b', 'a'>>}\ndef f(): return int('a' in S)",
     "equal_constant": "K = <<1|3 - 2>>\ndef f(): return K",
     "main_block": "def f(): return 1\nif __name__ == '__main__':\n    print(<<1|2>>)",
@@ -295,7 +357,11 @@ HARMLESS = {
 DATE = "it asks for the date or time"
 ALWAYS = {
     "today": (DATE, "from datetime import date\ndef f(): return date.today().year // 2000"),
-    "now_in_a_helper": (DATE, "import datetime as d\nh = lambda: d.datetime.now()\nf = lambda: h().year // 2000"),
+    "now_in_a_helper": (DATE, """
+        import datetime as d
+        h = lambda: d.datetime.now()
+        f = lambda: h().year // 2000
+    """),
     "formatted_clock": (DATE, "import time\ndef f(): return int(time.strftime('%Y')) // 2000"),
     "clock_as_a_factory": (DATE, """
         import dataclasses, datetime
@@ -308,7 +374,7 @@ ALWAYS = {
         "global `L` holds a lock, which cannot be fingerprinted",
         "import threading\nL = threading.Lock()\ndef f():\n    with L: return 1",
     ),
-    "globals": ("it finds code by name, with globals(), eval or exec", "K = 1\ndef f(): return globals()['K']"),
+    "globals": ("it finds code by name, with globals(), eval or exec", "K = 1\nf = lambda: globals()['K']"),
     "subclasses": (
         "it finds code with __subclasses__()",
         "class A: pass\nclass B(A): k = 1\ndef f(): return A.__subclasses__()[-1].k",

@@ -1,4 +1,4 @@
-"""Nodes that use real libraries are reused, and still notice edits. Cases are written as in test_code_edits."""
+"""Nodes that use real libraries are reused, and still notice edits. Cases are as in test_code_edits."""
 
 import pytest
 
@@ -19,7 +19,8 @@ EDITS = {
     """),
     "global_frame": ("global `T` changed", """
         import pandas as pd
-        T = pd.DataFrame({"a": pd.Categorical(["x"]), "k": [<<1|2>>], "t": pd.to_datetime(["2020"], utc=True)})
+        T = pd.DataFrame({"a": pd.Categorical(["x"]), "k": [<<1|2>>]})
+        T["t"] = pd.to_datetime(["2020"], utc=True)
         def f(): return int(T.groupby("a", observed=True).k.sum().loc["x"] + 0 * T.loc[0, "t"].year)
     """),
     "query": ("global `LIMIT` changed", """
@@ -33,7 +34,6 @@ EDITS = {
         def f(): return len(pd.DataFrame({"a": [0, 1]}).query(RULES["small"]))
     """),
     "accessor": (None, """
-        import warnings
         import pandas as pd
         import shop.@a
         def f(): return pd.DataFrame().magic.k()
@@ -84,6 +84,11 @@ EDITS = {
             sns.scatterplot(x=[0] * <<1|2>>, y=0, ax=axes)
             plt.close(figure)
             return len(axes.collections[0].get_offsets())
+    """),
+    "colormap": ("helper `COLORS` changed", """
+        from matplotlib.colors import ListedColormap
+        COLORS = ListedColormap([(<<0.25|0.5>>, 0, 0)])
+        def f(): return int(4 * COLORS(0)[0])
     """),
     "polars_expression": ("global `E` changed", """
         import polars as pl
