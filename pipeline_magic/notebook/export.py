@@ -38,6 +38,8 @@ class Export:
     #: For "catalog" and "params": each cell, with its YAML.
     config: dict[str, list[tuple[Cell, str]]] = field(default_factory=lambda: defaultdict(list))
     notes: list[str] = field(default_factory=list)
+    #: Those of the notes that say where the module may not do what the kernel did.
+    warnings: list[str] = field(default_factory=list)
     #: The modules beside the notebook that it imports, each with its folder from the root.
     helpers: dict[str, str] = field(default_factory=dict)
 
@@ -70,7 +72,8 @@ def export(document: Document, root: Path, datasets: Callable[[str], bool]) -> E
         edits = {s: list(each.edits(s.node, s.lines)) for s, each in movers.items()}
         result.notes += [note for s, moves in edits.items() for note in _moved(s.cell, moves)]
         result.module = _module(result, selection, edits, mover)
-        result.notes += _left_behind(document, selection)
+        result.warnings += _left_behind(document, selection)
+        result.notes += result.warnings
         result.notes += _reassigned(selection, wiring)
     return result
 

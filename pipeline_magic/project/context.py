@@ -121,6 +121,8 @@ class Context:
         return scheduler.run(workspace, plan, runner, listener or self.front.listener())
 
     def _mention_unexported(self, now: Snapshot) -> None:
+        for sentence in now.warnings:
+            self.front.say(sentence)
         if not isinstance(now.request.pipeline, Pipeline):
             for sentence in ahead(now.layout, now.replaced):
                 self.front.say(sentence)

@@ -32,6 +32,7 @@ class Snapshot:
         # Naming the live notebook means its saved file.
         is_live = set(front.notebook_names()).isdisjoint(batch.names)
         self.replaced = [*front.notebook_names(), *batch.names]
+        self.warnings = [warning for each in batch.exports for warning in each.warnings]
         self.overlay = front.overlay() if is_live else Overlay()
         cells = [*(front.config() if is_live else ()), *batch.config]
         self.config = Config(layout, request.env, cells, self.replaced, request.params)

@@ -196,3 +196,9 @@ def test_a_terminal_shows_a_live_bar_while_a_node_runs(diamond):
     terminal.expect(pexpect.EOF)
 
     assert terminal.wait() == 0
+
+
+def test_running_a_notebook_says_which_setup_it_left_behind(project):
+    project.notebook("dice.ipynb", "import random\nrandom.seed(0)", "%%node -> roll\nroll = random.random()")
+
+    assert "dice.ipynb, cell 1, line 2: `random.seed(0)`" in project.run("dice.ipynb").err
