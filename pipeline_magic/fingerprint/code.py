@@ -17,7 +17,7 @@ from pipeline_magic.fingerprint.functions import facts_of_syntax
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
 from pipeline_magic.fingerprint.ownership import is_user_class
 from pipeline_magic.fingerprint.pieces import Global, Namespace, Piece, PieceHasher, Place
-from pipeline_magic.fingerprint.setup import LiveNotebook, concerns, setup_statements, with_imports
+from pipeline_magic.fingerprint.setup import LiveNotebook, concerns, imported_by, setup_statements
 from pipeline_magic.source.scope import analyse
 from pipeline_magic.source.strings import marked_names
 
@@ -162,12 +162,7 @@ class CodeFingerprints:
     def _setup_around(self, reach: Reach) -> Iterator[Piece]:
         """The setup of every module that the code is in, and of the user's modules that those import."""
         homes = {id(namespace): namespace for piece in reach.pieces for namespace in piece.namespaces}
-        around: dict[int, Namespace] = {}
-        for key, home in homes.items():
-            if key not in self._imports:
-                self._imports[key] = with_imports(home, self._notebook)
-            around |= {id(namespace): namespace for namespace in self._imports[key]}
-        for key, namespace in around.items():
+        for key, namespace in self._with_imports(homes).items():
             if key not in self._setups:
                 statements = setup_statements(namespace, self._notebook)
                 self._setups[key] = [_statement(statement, namespace) for statement in statements]
@@ -176,6 +171,17 @@ class CodeFingerprints:
             for untagged in self._notebook.untagged:
                 if concerns(untagged, reach.habits):
                     yield _statement(untagged, self._notebook.namespace)
+
+    def _with_imports(self, homes: dict[int, Namespace]) -> dict[int, Namespace]:
+        found, queue = dict(homes), list(homes.values())
+        for importer in queue:  # grows as it goes
+            if id(importer) not in self._imports:
+                self._imports[id(importer)] = list(imported_by(importer, self._notebook))
+            for imported in self._imports[id(importer)]:
+                if id(imported) not in found:
+                    found[id(imported)] = imported
+                    queue.append(imported)
+        return found
 
     def changed_by_running(self, reach: Reach) -> list[str]:
         """The labels of the pieces that a node changed. Call it when the node has run.

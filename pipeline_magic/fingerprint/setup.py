@@ -38,18 +38,8 @@ def setup_statements(namespace: dict[str, Any], notebook: LiveNotebook | None) -
     return [statement for statement in _body(namespace, notebook) if _is_setup(statement, namespace, script)]
 
 
-def with_imports(namespace: dict[str, Any], notebook: LiveNotebook | None) -> list[dict[str, Any]]:
-    """These globals, and those of each module of the user's that importing them runs."""
-    found, seen = [namespace], {id(namespace)}
-    for importer in found:  # grows as it goes
-        for imported in _imported(importer, notebook):
-            if id(imported) not in seen:
-                seen.add(id(imported))
-                found.append(imported)
-    return found
-
-
-def _imported(namespace: dict[str, Any], notebook: LiveNotebook | None) -> Iterator[dict[str, Any]]:
+def imported_by(namespace: dict[str, Any], notebook: LiveNotebook | None) -> Iterator[dict[str, Any]]:
+    """The globals of the user's modules that this one imports at its top level."""
     package = namespace.get("__package__") or ""
     for name in sorted(modules_imported(own_nodes(_body(namespace, notebook)), package)):
         if is_user_module(module := sys.modules.get(name)):

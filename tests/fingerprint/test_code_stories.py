@@ -38,12 +38,13 @@ def test_a_query_in_a_parameter_reaches_the_globals_that_it_names(story):
 
 
 def test_a_catalog_entrys_options_are_part_of_its_input(story):
-    story.write("data/t.json", "[1.5]")
-    story.write("conf/base/catalog.yml", "t: {type: text.TextDataset, filepath: data/t.json}")
-    story.module("one", "def f(t): return type(t).__name__", "f, 't', 'out'")
-    assert story.run().values == {"out": "str"}
-    story.edit("conf/base/catalog.yml", "text.TextDataset", "json.JSONDataset")
-    assert story.run() == Seen({"f": ["catalog entry `t` changed"]}, {"out": "list"})
+    story.write("data/t.csv", "a;b|c\n1;2|3")
+    entry = "t: {type: pandas.CSVDataset, filepath: data/t.csv, load_args: {sep: ';'}}"
+    story.write("conf/base/catalog.yml", entry)
+    story.module("one", "def f(t): return list(t)", "f, 't', 'out'")
+    assert story.run().values == {"out": ["a", "b|c"]}
+    story.edit("conf/base/catalog.yml", "';'", "'|'")
+    assert story.run() == Seen({"f": ["catalog entry `t` changed"]}, {"out": ["a;b", "c"]})
 
 
 def test_the_same_content_by_another_route_leaves_consumers_reused(story):
@@ -99,6 +100,26 @@ def test_functions_of_one_name_in_two_modules_never_mix(story):
         story.module(name, f"def clean(): return {value}", f"clean, None, '{name}', name='clean_{name}'")
     story.run()
     assert story.run() == Seen({}, {"a": 1, "b": 2})
+
+
+def test_two_notebooks_that_each_define_clean_never_mix(story):
+    for name, value in [("a", 1), ("b", 2)]:
+        story.project.notebook(f"{name}.ipynb", f"K = {value}", "%%node -> out\ndef clean(): return K")
+        assert story.project.run(f"{name}.ipynb").ran == ["clean"]
+    context = story.project.context()
+    for name, value in [("a", 1), ("b", 2)]:
+        notebooks = [story.project / f"{name}.ipynb"]
+        assert context.run(notebooks=notebooks).ran == []
+        assert context.compute("out", notebooks=notebooks) == value
+
+
+def test_an_output_that_was_overwritten_by_hand_feeds_nothing(story):
+    story.write("conf/base/catalog.yml", "n: {type: json.JSONDataset, filepath: n.json}")
+    story.module("one", "def make(): return 1\ndef use(n): return n", "make, None, 'n'", "use, 'n', 'out'")
+    story.run()
+    story.project.context().catalog.save("n", 99)
+    after = story.run()
+    assert (list(after.why), after.values) == (["make"], {"n": 1, "out": 1})
 
 
 def test_a_moved_project_runs_nothing(story, tmp_path, mode):

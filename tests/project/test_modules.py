@@ -127,6 +127,18 @@ def test_an_untagged_seed_reruns_only_the_nodes_that_draw(project, start_kernel)
     assert live.load("draw") != first
 
 
+def test_a_class_that_is_defined_again_in_a_cell_is_its_consumers_code(project, start_kernel):
+    live = Live(project, start_kernel(project.root))
+    model = "class Model:\n    def score(self): return 1"
+    live.kernel.run_all(
+        LOAD, model, "%%node -> m\ndef fit(): return Model()", "%%node\ndef use(m): return m.score()"
+    )
+    live.why()
+    live.kernel.run(model.replace("1", "2"), id="c2")
+    assert live.why() == {name: ["class `Model` changed"] for name in ("fit", "use")}
+    assert live.load("use") == [2]
+
+
 ORDINARY = [
     LOAD,
     """
