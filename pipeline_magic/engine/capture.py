@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
@@ -70,13 +71,33 @@ class Capture:
         sys.stdout, sys.stderr = _Tee(streams[0], "stdout", self), _Tee(streams[1], "stderr", self)
         root.addHandler(handler)
         root.setLevel(min(level, logging.INFO))
+        configure = logging.basicConfig
+        logging.basicConfig = _despite(handler, configure)
         try:
             with self.screen.recording(self.keep):
                 yield
         finally:
+            logging.basicConfig = configure
             root.setLevel(level)
             root.removeHandler(handler)
             sys.stdout, sys.stderr = streams
+
+
+def _despite(handler: logging.Handler, configure: Callable[..., None]) -> Callable[..., None]:
+    """`basicConfig` does nothing while the root logger has a handler, and ours must not count."""
+
+    @functools.wraps(configure)
+    def wrapper(**options: Any) -> None:
+        root = logging.getLogger()
+        installed = handler in root.handlers
+        root.removeHandler(handler)
+        try:
+            configure(**options)
+        finally:
+            if installed:
+                root.addHandler(handler)
+
+    return wrapper
 
 
 class _Tee:

@@ -133,9 +133,10 @@ class _Schedule:
             self._listener(NodeStarted(node.name, reasons))
             work = Work(self._assessor, verdict, lambda text: self._listener(Notice(text)))
             work.gather(lambda name: self._needed[name] == 1)
+            work.guard_earlier_outputs()
         except Lost as lost:
             self._recover(lost, node)
-        except DatasetError as error:
+        except (DatasetError, OSError) as error:
             self._finish(node, NodeReport(node.name, "failed", reasons, error=error))
         else:
             self._submit(work, executor)

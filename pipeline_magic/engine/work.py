@@ -37,6 +37,12 @@ class Work:
             for start in starts
         ]
 
+    def guard_earlier_outputs(self) -> None:
+        """A worker process or native code gives no warning before it writes these again."""
+        for read in self.verdict.latest.reads if self.verdict.latest else ():
+            if read.kind == reads.WRITTEN:
+                self.job.observed.protect(os.path.join(self._assessor.workspace.root, read.target))
+
     def gather(self, is_last: Callable[[str], bool]) -> None:
         data = self._assessor.data
         for name in dict.fromkeys(self.verdict.node.inputs):

@@ -14,9 +14,10 @@ from pipeline_magic.source.scope import Chain
 
 UNWATCHABLE = "it opens files through a native class that cannot be watched; declare them with --reads"
 
+_IMMUTABLE_TYPE = 1 << 8
 _OPENS = re.compile(
     r"_?(read|scan|load|open|write|save|sink|imread|imwrite|memory_map|input_stream|from_(file|path|csv|parquet))"
-    r"(_?\w+)?|dataset|sql|query|execute|mmread|mmwrite|truetype|\w*(File|Dataset|Reader|Writer|Store|DMatrix)"
+    r"(_?\w+)?|dataset|sql|query|execute|mmread|mmwrite|truetype|\w*(File|FileSystem|Dataset|Reader|Writer|Store|DMatrix)"
 )
 
 # These open files through Python, or through a function that `ALWAYS_WATCHED` lists.
@@ -24,6 +25,8 @@ _TRANSPARENT = {
     *("numpy", "pandas", "sklearn", "scipy", "matplotlib", "seaborn", "yaml", "joblib", "PIL", "openpyxl"),
     *("statsmodels", "plotly", "tqdm", "dateutil", "IPython", "pipeline_magic", "None"),
 }
+# `from os import stat` keeps the function as it was before `os` was patched.
+_PATCHED = {"stat", "lstat", "access", "readlink", "getcwd", "import_module", "spec_from_file_location"}
 _EXCEPTIONS = {"mmread", "mmwrite", "truetype", "read_feather", "read_orc", "read_spss"}
 
 #: Reached through other libraries or as methods: module, class, and a pattern for the functions' names.
@@ -34,6 +37,7 @@ ALWAYS_WATCHED = (
     ("pandas", "HDFStore", r"__init__"),
     ("polars", "", r"(read|scan)_(csv|parquet|ipc|json|ndjson|avro|delta|excel)\w*"),
     ("polars", "DataFrame", r"write_(csv|parquet|ipc|ipc_stream|json|ndjson|avro|delta)"),
+    ("polars", "SQLContext", r"execute"),
     ("polars", "LazyFrame", r"sink_(csv|parquet|ipc|ndjson)"),
     # For readers that were put in a table, a default or a partial before they could be wrapped.
     *(
@@ -67,10 +71,13 @@ def note(found: Findings, owner: dict[str, Any], name: str, module: str) -> None
     value = owner.get(name)
     package = module.partition(".")[0]
     real_name = str(getattr(value, "__name__", name))
+    if package in ("posix", "nt", "importlib", "_frozen_importlib_external") and real_name in _PATCHED:
+        found.readers.append((owner, name))
     if all_transparent([package]) and real_name not in _EXCEPTIONS:
         return
-    if callable(value) and _OPENS.fullmatch(real_name):
-        if isinstance(value, type) and value.__flags__ & (1 << 8) and real_name.endswith(("File", "Dataset")):
+    if callable(value) and (_OPENS.fullmatch(real_name) or _OPENS.fullmatch(name)):
+        sealed = isinstance(value, type) and value.__flags__ & _IMMUTABLE_TYPE
+        if sealed and real_name.endswith(("File", "FileSystem", "Dataset")):
             found.habits.add(UNWATCHABLE)
         found.readers.append((owner, name))
 

@@ -13,6 +13,7 @@ from pipeline_magic.fingerprint.hashing import unique
 from pipeline_magic.fingerprint.reads import Outside, Read
 
 _QUOTED = re.compile(r"""['"]([^'"\n]+\.\w+)['"]""")
+_FILE_NAME = re.compile(r"[\w ./\\:-]+\.\w+")
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Observed:
     opened: dict[str, str] = field(default_factory=dict)
     #: Handed to native code, which may have read or written them.
     touched: dict[str, str] = field(default_factory=dict)
+    #: Texts in the code that name no file yet. They are outputs if they do when it ends.
+    guessed: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     #: Folders it made and files it appended to, as to a log. They only have to be there.
     kept: set[str] = field(default_factory=set)
@@ -43,7 +46,8 @@ class Observed:
 
     def is_own(self, path: str) -> bool:
         """Whether the node has written this file by now."""
-        if path in self.touched and stamp(path) != self.touched[path]:
+        before = MISSING if path in self.guessed and path not in self.kept else self.touched.get(path)
+        if before and stamp(path) != before:
             self.written.add(path)
         return path in self.written
 
@@ -78,9 +82,11 @@ class Observed:
         """Take each text that names a file as read, for code whose reads cannot all be seen."""
         for text in texts:
             for candidate in [text, *_QUOTED.findall(text)]:
-                if "\0" not in candidate and os.path.isfile(candidate):
+                if os.path.isfile(candidate):
                     self.used_relative_path |= not os.path.isabs(candidate)
                     self.touches(os.path.abspath(candidate))
+                elif _FILE_NAME.fullmatch(candidate) and not os.path.exists(candidate):
+                    self.guessed.add(os.path.abspath(candidate))
 
     def merge(self, other: Observed) -> None:
         self.opened = {
@@ -98,7 +104,8 @@ class Observed:
         return path in self.temporary
 
     def all_written(self) -> set[str]:
-        return self.written | {path for path, before in self.touched.items() if stamp(path) != before}
+        changed = {path for path, before in self.touched.items() if stamp(path) != before}
+        return self.written | changed | set(filter(os.path.isfile, self.guessed - self.kept))
 
     def conclude(self, outside: Outside) -> list[Read]:
         self.temporary |= {folder for folder in self.scratch if not os.path.exists(folder)}

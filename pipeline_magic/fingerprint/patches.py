@@ -17,6 +17,7 @@ from typing import Any
 from pipeline_magic.fingerprint import natives, reads, workers
 from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.observed import Observed
+from pipeline_magic.fingerprint.ownership import is_user_module
 from pipeline_magic.fingerprint.readers import Reader, watched
 from pipeline_magic.fingerprint.watch import Handler, path_of, report
 
@@ -31,19 +32,29 @@ class _Patches:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.users = 0
-        self.undo: list[tuple[Any, str, Any]] = []
-        self.done: set[tuple[int, str]] = set()
+        self.first_module = 0
+        self.undo: dict[tuple[int, str], tuple[Any, str, Any]] = {}
+        #: By the other's id.
+        self.stand_ins: dict[int, Any] = {}
+        self.originals: dict[int, Any] = {}
 
     def replace(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
-        if (id(owner), name) not in self.done and name in vars(owner):
-            self.done.add((id(owner), name))
-            self.undo.append((owner, name, vars(owner)[name]))
-            setattr(owner, name, wrap(vars(owner)[name]))
+        if (id(owner), name) not in self.undo and name in vars(owner):
+            original = vars(owner)[name]
+            stand_in = self.stand_ins.get(id(original)) or wrap(original)
+            self.stand_ins[id(original)], self.originals[id(stand_in)] = stand_in, original
+            self.undo[id(owner), name] = (owner, name, original)
+            setattr(owner, name, stand_in)
 
     def restore(self) -> None:
-        while self.undo:
-            setattr(*self.undo.pop())
-        self.done.clear()
+        """The user's modules that loaded meanwhile may have imported stand-ins, which hash differently."""
+        for patch in self.undo.values():
+            setattr(*patch)
+        for module in filter(is_user_module, list(sys.modules.values())[self.first_module :]):
+            names = vars(module)
+            names.update({k: self.originals[id(v)] for k, v in names.items() if id(v) in self.originals})
+        for known in (self.undo, self.stand_ins, self.originals):
+            known.clear()
 
 
 _patches = _Patches()
@@ -80,6 +91,8 @@ def patched() -> Iterator[None]:
     with _patches.lock:
         _patches.users += 1
         if _patches.users == 1:
+            # The latest module may be the one whose body is about to run.
+            _patches.first_module = len(sys.modules) - 1
             _patch_python()
             sys.meta_path.insert(0, _LateImports)
             patch_libraries()
@@ -132,8 +145,8 @@ def watching_readers(readers: Iterable[tuple[dict[str, Any], str]]) -> Iterator[
             if type(vars(initialiser)["__init__"]) is FunctionType:
                 with _patches.lock:
                     _patches.replace(initialiser, "__init__", watched)
-        elif callable(value) and not isinstance(value, Reader):
-            owner[name] = Reader(value)
+        elif callable(value) and not isinstance(value, Reader) and id(value) not in _patches.originals:
+            owner[name] = _patches.stand_ins.get(id(value)) or Reader(value)
             wrapped.append((owner, name, value))
     try:
         yield

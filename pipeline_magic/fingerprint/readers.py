@@ -18,7 +18,7 @@ from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.watch import path_of, report
 
 _WRITES = re.compile(r"write|save|sink|(^|[._])to_", re.IGNORECASE)
-_READS = re.compile(r"(^|[._])(im|mm)?(read|scan|load)")
+_READS = re.compile(r"(^|[._])(im|mm)?(read|scan|load)|^dataset$|^Parquet(File|Dataset)|normalize_filepath")
 _PATH_KEYWORD = re.compile(r"path|file|name$|source|src|dir|folder|uri|url|where|sink|target|query|sql|data")
 _URL = re.compile(r"(^|['\"])\w+://")
 _QUOTED = re.compile(r"""['"]([^'"\n]*\w[^'"\n]*)['"]""")
@@ -87,7 +87,8 @@ def _named(module: str, qualname: str) -> Reader:
 def _texts(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[str]:
     """An option such as `decimal="."` or `columns=["data"]` does not mean the folder of that name."""
     for keyword, argument in [*(("path", argument) for argument in args), *kwargs.items()]:
-        for given in argument if type(argument) in (list, tuple) else [argument]:
+        several = list(argument.values()) if type(argument) is dict and keyword == "path" else argument
+        for given in several if type(several) in (list, tuple) else [several]:
             if not isinstance(given, str | os.PathLike):
                 break
             text = os.fsdecode(given).removeprefix("file://")

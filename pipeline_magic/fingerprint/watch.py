@@ -13,6 +13,7 @@ from typing import Any
 
 from pipeline_magic.fingerprint import habits, reads
 from pipeline_magic.fingerprint.callers import Caller, caller
+from pipeline_magic.fingerprint.files import visible
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.ownership import is_user_module
 
@@ -111,6 +112,14 @@ def _list(observed: Observed, by: Caller, given: Any) -> None:
         observed.glance(reads.LISTING, path)
 
 
+def _scan(observed: Observed, by: Caller, given: Any) -> None:
+    _list(observed, by, given)
+    # Its entries tell their size and time without an event, and the user's code may ask them.
+    if by.is_user and not by.standard and (path := path_of(observed, by, given or ".")):
+        for name in visible(os.listdir(path)) if os.path.isdir(path) else ():
+            observed.glance(reads.STATUS, os.path.join(path, name))
+
+
 def _glob(observed: Observed, by: Caller, pattern: Any, _: Any, root: Any, *rest: Any) -> None:
     _matches(observed, by, root or "", os.fsdecode(pattern))
 
@@ -179,7 +188,7 @@ def uses_code(observed: Observed, by: Caller, module: str, name: str) -> None:
 _HANDLERS: dict[str, Handler] = {
     "open": _open,
     "os.listdir": _list,
-    "os.scandir": _list,
+    "os.scandir": _scan,
     "glob.glob/2": _glob,
     "pathlib.Path.glob": _matches,
     "pathlib.Path.rglob": lambda observed, by, folder, pattern: _matches(

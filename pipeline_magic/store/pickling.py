@@ -32,12 +32,10 @@ class Pickled:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, home: Namespace, found: Pickled) -> None:
-        super().__init__(file, protocol=5, buffer_callback=self._buffer)
+        # A method as the callback would make a cycle, which keeps the value alive until a collection.
+        super().__init__(file, protocol=5, buffer_callback=lambda buffer: found.segments.append(buffer.raw()))
         self._home = home
         self._found = found
-
-    def _buffer(self, buffer: pickle.PickleBuffer) -> None:
-        self._found.segments.append(buffer.raw())
 
     def reducer_override(self, value: Any) -> Any:
         if frames.is_lazy(type(value)):

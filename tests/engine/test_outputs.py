@@ -119,6 +119,19 @@ def test_a_file_that_a_node_writes_is_kept_however_it_is_replaced(story):
     assert {story.read(f"{name}/x") for name in ways} == {"made"}
 
 
+def test_a_hand_edit_is_kept_when_a_worker_process_writes_over_it(story):
+    story.nodes("""
+    import multiprocessing, pathlib
+    def write():
+        with multiprocessing.Pool(1) as pool:
+            return pool.apply(pathlib.Path("a.txt").write_text, ["made"])
+    """)
+    story.settle()
+    story.write("a.txt", "mine")
+    assert story.why() == {"write": "a.txt, which it wrote, was changed or removed"}
+    assert (story.read("a.txt"), story.replaced()) == ("made", ["mine"])
+
+
 def test_opening_a_file_for_update_does_not_make_it_the_nodes_own(story):
     story.write("a.txt", "mine")
     story.nodes("def peek(): return open('a.txt', 'r+').read()")

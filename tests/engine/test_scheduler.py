@@ -144,6 +144,19 @@ def test_printed_and_logged_text_is_kept(local):
     assert (report.state, [text for _, text in report.shown]) == ("reused", ["printed\nINFO logged\n"])
 
 
+def test_a_node_may_configure_logging_to_a_file_and_is_still_reused(project):
+    story = stories.Story(project.root, one_process=False)
+    story.nodes("""
+    import logging
+    def talk():
+        logging.basicConfig(filename="run.log", level=logging.INFO)
+        logging.info("logged")
+        return 1
+    """)
+    story.settle()
+    assert story.read("run.log") == "INFO:root:logged\n"
+
+
 def test_an_interrupt_keeps_finished_nodes_and_the_file_that_was_being_replaced(local, capsys):
     local.write("a.txt", "mine")
     local.nodes("""

@@ -9,6 +9,7 @@ import zipfile
 import pytest
 
 from tests.engine import stories
+from tests.harness import LOAD
 
 story = stories.both_ways
 
@@ -47,6 +48,7 @@ READERS = {
     "with P(1) as p: return p.submit(_text, 'data/a.txt').result()",
     "pool": "import multiprocessing as m\nwith m.Pool(1) as p: return p.map(_text, ['data/a.txt'])[0]",
     "initialised": "import multiprocessing as m\nwith m.Pool(1, _start) as p: return p.apply(_started)",
+    "awaited": "import asyncio\nreturn asyncio.run(asyncio.to_thread(_text, 'data/a.txt'))",
     "process": "import multiprocessing as m\nq = m.Queue()\n"
     "p = m.Process(target=_send, args=(q,)); p.start(); p.join(); return q.get()",
 }
@@ -110,6 +112,20 @@ def test_a_new_file_reruns_the_nodes_that_would_find_it(story):
     story.write("data/b.txt", "[b]")
     assert story.why() == {name: case[1] for name, case in cases.items()}
     assert {story.value(name) for name in cases} == {2}
+
+
+def test_a_size_that_it_asked_for_counts(story):
+    story.write("data/a.txt", "a")
+    bodies = {
+        "asked": "return os.path.getsize('data/a.txt')",
+        "imported": "return stat('data/a.txt').st_size",
+        "scanned": "return sum(entry.stat().st_size for entry in os.scandir('data'))",
+    }
+    define(story, bodies | {"named": "return os.listdir('data')"}, "from os import stat")
+    story.settle()
+    story.write("data/a.txt", "abc")
+    assert story.why() == dict.fromkeys(bodies, "the size or time of data/a.txt changed")
+    assert story.value("asked") == story.value("scanned") == 4
 
 
 def test_a_link_that_leads_elsewhere_counts(story):
@@ -237,3 +253,20 @@ def test_a_copied_project_reuses_its_results_and_reads_its_own_files(story, tmp_
     copy.write("data/a.txt", "new")
     assert copy.why() == {"read": "data/a.txt changed"}
     assert copy.value("read") == "new"
+
+
+def test_in_a_kernel_relative_paths_follow_the_working_folder(project, start_kernel):
+    for folder in ("one", "two"):
+        project.write(f"{folder}/a.txt", folder)
+    kernel = start_kernel(project / "one")
+    kernel.run_all(
+        LOAD,
+        "from pathlib import Path",
+        "%%node\ndef relative(): return Path('a.txt').read_text().strip()",
+        "%%node\ndef joined(): return (Path.cwd() / 'a.txt').read_text().strip()",
+    )
+    both = "[context.compute('relative'), context.compute('joined')]"
+    assert kernel.value(both) == ["one", "one"]
+    assert kernel.value("context.run().ran") == []
+    kernel.run("%cd ../two")
+    assert kernel.value(both) == ["two", "two"]

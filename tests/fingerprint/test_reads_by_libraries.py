@@ -7,6 +7,7 @@ import scipy.io
 from PIL import Image
 
 from tests.engine import stories
+from tests.harness import LOAD
 
 story = stories.both_ways
 
@@ -38,6 +39,7 @@ READERS = {
     "arrow_map": "pa.ipc.open_file(pa.memory_map(_at('feather'))).read_all()['n'][0].as_py()",
     "polars": "pl.read_parquet(_at('parquet'))['n'][0]",
     "polars_lazy": "scan_csv(_at('c*')).collect()['n'][0]",
+    "polars_sql": "pl.SQLContext().execute('select n from read_csv(%r)' % _at('csv')).collect()['n'][0]",
     "by_name": "getattr(pl, 'read_' + 'ipc')(_at('feather'))['n'][0]",
     "table_pandas": "READERS['pandas'](_at('parquet')).n[0]",
     "table_polars": "READERS['polars'](_at('parquet'))['n'][0]",
@@ -89,6 +91,21 @@ def test_a_library_first_imported_inside_a_node_is_seen(story):
     assert story.value("read") == 2
 
 
+def test_a_file_that_changes_after_a_native_reader_read_it_is_not_taken_for_an_output(project):
+    story = stories.Story(project.root)
+    fill(story, 1)
+    story.nodes("""
+    import pyarrow.parquet as pq, pandas as pd
+    def read():
+        n = pq.ParquetFile("data/n.parquet").read()["n"][0].as_py()
+        pd.DataFrame({"n": [n + 1]}).to_parquet("data/n.parquet")
+        return n
+    """)
+    story.go()
+    assert story.why() == {"read": "data/n.parquet changed"}
+    assert story.value("read") == 2
+
+
 def test_joblibs_warm_workers_hide_neither_files_nor_variables(story, monkeypatch):
     story.nodes("""
     import functools, os, pathlib, joblib
@@ -127,6 +144,62 @@ def test_files_written_natively_are_outputs(story):
         story.write(f"{name}.out", name)
     assert story.why() == {name: f"{name}.out, which it wrote, was changed or removed" for name in writers}
     assert story.replaced() == list(writers)
+
+
+def test_results_survive_export_though_a_module_imports_its_readers_under_watch(project, start_kernel):
+    fill(project, 1)
+    cells = (
+        LOAD,
+        "from os import getcwd, stat\nfrom pandas import read_feather\nfrom polars import read_csv",
+        """
+        %%node -> n
+        def read():
+            return read_csv("data/n.csv"), read_feather("data/n.feather"), stat("data/n.csv")[6], getcwd()
+        """,
+    )
+    project.notebook("prep.ipynb", *cells)
+    kernel = start_kernel(project.root, "prep.ipynb")
+    kernel.run_all(*cells)
+    assert kernel.value("context.run().ran") == ["read"]
+    project.cli("convert", "prep.ipynb")
+    assert project.run().reused == ["read"]
+
+
+NATIVE_LIBRARY = """
+import ctypes, os
+def _open(path, flags):
+    return ctypes.CDLL(None).open(path.encode(), flags, 0o644)
+class Result(str):
+    def export(self, path):
+        with open(_open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "w") as file:
+            file.write(self)
+def _exported_under_another_name(query):
+    with open(_open(query.split("'")[1], os.O_RDONLY)) as file:
+        return Result(file.read().strip())
+sql = _exported_under_another_name
+"""
+
+
+def test_an_unknown_native_library_is_watched_by_its_names_and_arguments(project):
+    story = stories.Story(project.root, one_process=False)
+    story.write("site-packages/engine.py", NATIVE_LIBRARY)
+    story.nodes("""
+    import engine
+    def query():
+        engine.sql("select * from '%s.%s'" % ("a", "txt")).export("out.txt")
+        return 1
+    """)
+
+    def reasons():
+        return story.run(env={"PYTHONPATH": str(story / "site-packages")}).nodes["query"]["reasons"]
+
+    story.write("a.txt", "old")
+    assert (reasons(), reasons()) == (["it has not run yet"], [])
+    story.write("a.txt", "new")
+    assert reasons() == ["a.txt changed"]
+    story.write("out.txt", "mine")
+    assert reasons() == ["out.txt, which it wrote, was changed or removed"]
+    assert (story.read("out.txt"), story.replaced()) == ("new", ["mine"])
 
 
 def test_data_in_a_cache_folder_counts_when_the_node_names_it(project, tmp_path):
