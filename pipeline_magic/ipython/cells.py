@@ -21,16 +21,21 @@ from pipeline_magic.notebook.wrapping import Body
 #: The attribute of the shell that holds its `CellRunner`.
 ATTRIBUTE = "_pipeline_magic"
 _CELL_MAGIC = "get_ipython().run_cell_magic('node', "
-_BELOW_COMMENTS = re.compile(r"\s*(?:#.*\n\s*)+%%node\b")
+_BELOW_COMMENTS = re.compile(r"\s*+(?:#.*+\s++)++%%node\b")
 
 
 @dataclass
 class _Execution:
     cell: Cell
+    source: str
     count: int
     #: Why none of the cell may run.
     fault: DefinitionError | None = None
     visited: bool = False
+
+    @property
+    def is_captured(self) -> bool:
+        return self.cell.is_node_cell and self.source.lstrip().startswith("%%capture")
 
 
 class CellRunner:
@@ -65,9 +70,22 @@ class CellRunner:
         return metadata
 
     def before(self, info: Any) -> None:
-        session, source = self.session, info.raw_cell
+        session, outer = self.session, self._stack[-1] if self._stack else None
+        if outer and outer.is_captured:
+            # `%%capture` runs its body as a cell of its own, which does the work of the whole.
+            self._stack.append(_Execution(outer.cell, info.raw_cell, outer.count))
+            return
+        self._stack.append(self._execution(info))
+        cell = self._stack[-1].cell
+        session.register.begin(cell)
+        if cell.is_node_cell or cell.config:
+            session.locator.note_declaring(cell.source)
+        else:
+            nodes.note_ordinary(session, cell)
+
+    def _execution(self, info: Any) -> _Execution:
+        session, source, count = self.session, info.raw_cell, self._shell.execution_count
         metadata = {} if self._stack else self._read_request()
-        count = self._shell.execution_count
         place = f"cell [{count - (info.store_history and _counts_early(self._shell))}]"
         tagged, fault = is_tagged(metadata), None
         if session.in_kernel and not self._stack:
@@ -79,17 +97,10 @@ class CellRunner:
         if _BELOW_COMMENTS.match(source):
             fault = DefinitionError(f"{place}: `%%node` only works on a cell's first line. Move it there.")
         cell = Cell(source, place, tagged, str(metadata.get("cellId") or ""))
-        # `%%capture` runs its body as a cell, which the outer cell already stands for.
-        if self.current and self.current.is_node_cell and WRAPPERS.match(self.current.source.lstrip()):
-            self._stack.append(_Execution(cell, count, visited=True))
-            return
-        session.register.begin(cell)
-        if cell.is_node_cell or cell.config:
-            session.locator.note_declaring(source)
-        self._stack.append(_Execution(cell, count, fault))
+        return _Execution(cell, source, count, fault)
 
     def after(self, result: Any) -> None:
-        if self.current and (result is None or result.info.raw_cell == self.current.source):
+        if self._stack and (result is None or result.info.raw_cell == self._stack[-1].source):
             self._stack.pop()
         error = getattr(result, "error_in_exec", None)
         if type(error) is NameError and (hint := nodes.whereabouts(self.session, error.name or "")):
@@ -115,7 +126,7 @@ class CellRunner:
         try:
             if execution.fault:
                 raise execution.fault
-            if execution.cell.is_node_cell:
+            if execution.cell.is_node_cell and not execution.is_captured:
                 tree.body = self._with_registration(execution.cell, tree.body)
         except DefinitionError as error:
             # IPython would unregister a transformer that raises.

@@ -104,6 +104,11 @@ class Locator:
             return best[0].document.path
         return None if best else self._existing(os.environ.get("JPY_SESSION_NAME", ""))
 
+    def holds(self, path: Path, source: str) -> bool:
+        """Whether the saved notebook has a cell with this text."""
+        candidate = self._read(path)
+        return candidate is not None and source.strip() in candidate.tags
+
     def _has_our_cells(self, candidate: _Candidate | None) -> bool:
         return candidate is not None and any(cell.id in self._ids for cell in candidate.document.cells)
 

@@ -35,6 +35,20 @@ def register_and_run(session: Session, cell: Cell) -> BaseException | None:
     return None
 
 
+def note_ordinary(session: Session, cell: Cell) -> None:
+    """An ordinary cell may be a node cell that lost its header, or may only look as if it edits a node."""
+    register = session.register
+    if (twin := register.marked_twin(cell)) and not session.is_saved(twin):
+        register.forget([twin.source])
+        display.show_lines([f"This is {twin.place} without its header, so it is no longer a node cell."])
+    for node in register.redefined(cell):
+        print(
+            f"The node `{node.name}` keeps the `{node.function_name}` of {node.place}. To replace the node, "
+            f"start this cell with `{node.header.rewritten(node.header.inputs, node.header.outputs)}`.",
+            file=sys.stderr,
+        )
+
+
 def whereabouts(session: Session, name: str) -> str | None:
     """For a name that is not defined: where its value is, if a node has it."""
     with suppress(DefinitionError):

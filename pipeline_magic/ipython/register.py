@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
 from pipeline_magic.errors import refuse
-from pipeline_magic.notebook.cells import Cell
+from pipeline_magic.notebook.cells import NODE_COMMENT, NODE_MAGIC, Cell
 from pipeline_magic.notebook.declarations import Declaration, declarations
 from pipeline_magic.notebook.selection import Selection
 from pipeline_magic.notebook.wiring import Spec, Wiring
 from pipeline_magic.project.config import CELL_KINDS, ConfigText
 from pipeline_magic.project.yaml_text import parse_mapping
+
+_DEFINITION = re.compile(r"^def (\w+)", re.MULTILINE)
 
 
 class Resolved:
@@ -38,6 +41,8 @@ class Register:
         self._dropped: set[Declaration] = set()
         self._config: dict[str, ConfigText] = {}
         self._resolved: Resolved | None = None
+        #: Node cells that have no id, by their text without its headers.
+        self._unmarked: dict[str, Cell] = {}
         #: Each node's function as its cell left it. The name may be rebound, often to the node's own output.
         self.functions: dict[Declaration, Callable[..., Any]] = {}
 
@@ -66,6 +71,23 @@ class Register:
         self._config.pop(_key(cell), None)
         self._cells[_key(cell)] = Cell("", cell.place) if cell.is_node_cell else cell
 
+    def marked_twin(self, cell: Cell) -> Cell | None:
+        """With no ids, the node cell that this one is without its header."""
+        twin = None if cell.id else self._unmarked.get(cell.source.strip())
+        return twin if twin and self._cells.get(twin.source) is twin else None
+
+    def redefined(self, cell: Cell) -> list[Declaration]:
+        """The nodes whose function's name an ordinary cell gives to another function."""
+        names = set(_DEFINITION.findall(cell.source))
+        live = (each for each in self.functions if each.function_name in names) if names else ()
+        return [
+            each
+            for each in live
+            if each.function
+            and each not in self._dropped
+            and self._cells.get(_key(each.function.cell)) is each.function.cell
+        ]
+
     def add(
         self, cell: Cell, datasets: frozenset[str], namespace: dict[str, Any], check: Callable[[Spec], None]
     ) -> tuple[list[Spec], list[str]]:
@@ -84,18 +106,24 @@ class Register:
         except BaseException:
             (self._cells, self._dropped), self._resolved = before, None
             raise
+        if not cell.id:
+            self._unmarked[_without_headers(cell.source)] = cell
+        return specs, notes + self._keep_functions(cell, new, namespace)
+
+    def _keep_functions(self, cell: Cell, new: list[Declaration], namespace: dict[str, Any]) -> list[str]:
+        """Returns a sentence for each earlier node that this cell makes a helper."""
         live = set(self._cells.values())
         self.functions = {
             d: func for d, func in self.functions.items() if d.function and d.function.cell in live
         }
         demoted = (each for each in self.functions if each.implicit and each.name in cell.references)
-        notes += [
+        notes = [
             f"`{each.name}` is now a helper, not a node, since this cell refers to it." for each in demoted
         ]
         for each in new:
             if each.function and each.function_name in namespace:
                 self.functions[each] = namespace[each.function_name]
-        return specs, notes
+        return notes
 
     def _replace_rivals(self, cell: Cell, new: list[Declaration]) -> list[str]:
         claimed = {claim for each in new for claim in each.claims}
@@ -127,6 +155,11 @@ class Register:
         }
         self._config[_key(cell)] = text
         return [str(key) for key in keys if not str(key).startswith("_")]
+
+
+def _without_headers(source: str) -> str:
+    lines = (line for line in source.split("\n") if not (NODE_MAGIC.match(line) or NODE_COMMENT.match(line)))
+    return "\n".join(lines).strip()
 
 
 def _key(cell: Cell) -> str:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import CodeType
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from pipeline_magic.engine.events import Event, Listener, RunFinished, RunResult
-from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint.setup import LiveNotebook
 from pipeline_magic.graph import Node, Pipeline
 from pipeline_magic.ipython import display
@@ -19,8 +19,8 @@ from pipeline_magic.ipython.locator import Locator
 from pipeline_magic.ipython.register import Register, Resolved
 from pipeline_magic.ipython.reloading import Reloader
 from pipeline_magic.ipython.variables import Variables
-from pipeline_magic.notebook.cells import Statement
-from pipeline_magic.notebook.document import module_name, read_document
+from pipeline_magic.notebook.cells import Cell, Statement
+from pipeline_magic.notebook.document import module_name
 from pipeline_magic.notebook.wiring import Spec
 from pipeline_magic.project import modules, registry
 from pipeline_magic.project.config import ConfigText
@@ -79,22 +79,22 @@ class Session(Front):
         name = next(iter(self.notebook_names()), _NAMELESS)
         nodes: dict[str, list[Node]] = defaultdict(list)
         for spec in resolved.wiring.specs:
-            nodes[spec.declaration.header.pipeline or name] += spec.nodes(self._function(spec), name)
+            nodes[spec.declaration.header.pipeline or name] += self._nodes(spec, name)
         pipelines = {key: Pipeline(members) for key, members in nodes.items()}
         return Overlay(pipelines, LiveNotebook(self.namespace, *resolved.setup))
 
-    def _function(self, spec: Spec) -> Callable[..., Any]:
+    def _nodes(self, spec: Spec, notebook: str) -> list[Node]:
         if spec.body is None:
-            return self.register.functions[spec.declaration]
+            return spec.nodes(self.register.functions[spec.declaration], notebook)
         self.check_compiles(spec)
         made: dict[str, Any] = {}
         try:
             exec(self._compiled[spec.function], self.namespace, made)
         except NameError as error:
-            raise DefinitionError(
-                f"{spec.declaration.place}: {error}. Run the cell that defines it."
-            ) from None
-        return made[spec.function_name]  # type: ignore[no-any-return]
+            # A variable that it starts from is gone. That stops only the runs that need this node.
+            fault = f"{spec.declaration.place}: {error}. Run the cell that defines it."
+            return dataclasses.replace(spec, faults=[*spec.faults, fault]).nodes(lambda *_: None, notebook)
+        return spec.nodes(made[spec.function_name], notebook)
 
     def check_compiles(self, spec: Spec) -> None:
         """Raises DefinitionError for statements that a function cannot hold, such as `await`."""
@@ -134,12 +134,13 @@ class Session(Front):
     def _summarise(self, progress: Progress, result: RunResult) -> None:
         display.show_table(progress.summary(result))
 
+    def is_saved(self, cell: Cell) -> bool:
+        path = self.path
+        return path is not None and self.locator.holds(path, cell.source)
+
     def unsaved(self) -> Sequence[str]:
-        if (path := self.path) is None:
-            return ()
-        saved = {cell.source.strip() for cell in read_document(path, path.name).cells}
-        cells = [cell for cell in self.register.cells if cell.is_node_cell or cell.config]
-        if all(cell.source.strip() in saved for cell in cells if cell.id):
+        cells = (cell for cell in self.register.cells if cell.id and (cell.is_node_cell or cell.config))
+        if (path := self.path) is None or all(self.locator.holds(path, cell.source) for cell in cells):
             return ()
         return [
             f"{path.name} differs from the cells that were run, and its saved file was used. "

@@ -82,7 +82,7 @@ def _declare(cell: Cell) -> list[Declaration]:
     place = cell.at(line)
     variables = _assigned(header, statements, in_place=not functions)
     if variables or (variables is not None and not functions):
-        _refuse_exits(cell)
+        _check_fits_a_function(cell)
         outputs = header.outputs or []
         digest = zlib.crc32("".join(canonical(statement.node) for statement in statements).encode())
         name = header.name or (outputs[0] if outputs else f"cell_{digest:08x}")
@@ -96,8 +96,13 @@ def _declare(cell: Cell) -> list[Declaration]:
     return [_of_function(header, f.place, f, implicit=True) for f in public.values()]
 
 
-def _refuse_exits(cell: Cell) -> None:
-    """Python would refuse them in a cell, but not in the function that the cell becomes."""
+def _check_fits_a_function(cell: Cell) -> None:
+    """These would mean something else in the function that a statement cell becomes."""
+    for statement in cell.statements:
+        for name in sorted(statement.usage.assigns_globals & cell.bound_names):
+            raise DefinitionError(
+                f"{statement.place}: `{name}` is this node's, not a global. Write `nonlocal {name}`."
+            )
     for node in own_nodes(statement.node for statement in cell.statements):
         if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
             raise DefinitionError(

@@ -10,6 +10,7 @@ from pipeline_magic.notebook.declarations import Declaration
 from pipeline_magic.notebook.header import Header
 from pipeline_magic.notebook.refusals import SESSION_NAMES, unused_name
 from pipeline_magic.notebook.wiring import Spec, Wiring, body_of
+from pipeline_magic.notebook.wrapping import Body
 
 
 def surprises(wiring: Wiring, spec: Spec) -> Iterator[str]:
@@ -21,6 +22,20 @@ def surprises(wiring: Wiring, spec: Spec) -> Iterator[str]:
     for name in sorted(spec.function.usage.names):
         if sentence := kept_inside(wiring, name, spec.cell):
             yield sentence
+    if spec.body:
+        yield from _changed_variables(wiring, spec, spec.body)
+
+
+def _changed_variables(wiring: Wiring, spec: Spec, body: Body) -> Iterator[str]:
+    changed = {name for statement in body.statements for name in statement.changes.surely}
+    for name in sorted(changed & spec.function.usage.names):
+        binders = [cell for cell in wiring.cells if name in cell.bound_names]
+        if binders and not any(name in cell.code_names or wiring.is_statement_cell(cell) for cell in binders):
+            yield (
+                f"`{spec.declaration.name}` changes the notebook's variable `{name}`, so each run starts "
+                f"from another value. Create it in this cell, or start {binders[-1].place} with "
+                f"`%%node -> {name}`."
+            )
 
 
 def kept_inside(wiring: Wiring, name: str, reader: Cell | None = None) -> str | None:
@@ -32,6 +47,8 @@ def kept_inside(wiring: Wiring, name: str, reader: Cell | None = None) -> str | 
     if any(name in each.usage.binds for cell, node in nodes for each in body_of(cell, node).imports):
         return None
     cell, node = nodes[-1]
+    if name in node.outputs:
+        return None
     start = f"`{name}` stays inside the node `{node.name}` of {cell.place}."
     if name in cell.code_names:
         return f"{start} To share it, move its definition to a cell of its own."

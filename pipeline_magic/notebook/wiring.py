@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -129,34 +130,28 @@ class Wiring:
             faults.append(
                 f"{declaration.place}: two inputs would share one variable. Name one, as in `other=dataset`."
             )
-        scopes = header.namespaces or [""]
-        borrowed = []
-        for use in body.usage.uses:
-            name = use.name
-            is_local = name in body.usage.binds
-            if (
-                name in inputs
-                or name in borrowed
-                or (is_local and (use.deferred or name in declaration.outputs))
-            ):
-                continue
-            is_data = (
-                name in self.outputs or self._provided(name) or any((s, name) in self._made for s in scopes)
-            )
-            if is_data and name not in self._refusals.code_names and name not in cell.code_names:
-                inputs[name] = name
-            elif is_local and name in self._refusals.bound_names:
-                # `n = n + 1` starts from the notebook's `n`, and leaves it as it was.
-                borrowed.append(name)
-        function_name = (
-            f"make_{variable_for(declaration.name)}"
-            if declaration.outputs
-            else variable_for(declaration.name)
-        )
-        while function_name in self._refusals.bound_names or function_name in cell.references:
-            function_name += "_"
-        function = _function(body, function_name, (*inputs, *(f"{name}={name}" for name in borrowed)))
+        read = [name for name in body.outside_names if name not in inputs]
+        inputs |= {name: name for name in read if self._is_data(name, cell, header.namespaces)}
+        # `n = n + 1` starts from the notebook's `n`, and leaves it as it was.
+        borrowed = [
+            f"{name}={name}"
+            for name in read
+            if name in body.read_first and name not in inputs
+            if name in self._refusals.bound_names or hasattr(builtins, name)
+        ]
+        function = _function(body, self._function_name(cell, declaration), (*inputs, *borrowed))
         return Spec(cell, declaration, function, body, faults=faults), list(inputs.values())
+
+    def _is_data(self, name: str, cell: Cell, scopes: list[str]) -> bool:
+        if name in self._refusals.code_names or name in cell.code_names:
+            return False
+        return name in self.outputs or self._provided(name) or any((s, name) in self._made for s in scopes)
+
+    def _function_name(self, cell: Cell, declaration: Declaration) -> str:
+        name = ("make_" if declaration.outputs else "") + variable_for(declaration.name)
+        while name in self._refusals.bound_names or name in cell.references:
+            name += "_"
+        return name
 
     def _instance(self, declaration: Declaration, inputs: Inputs, scope: str) -> Instance:
         def rename(name: str) -> str:

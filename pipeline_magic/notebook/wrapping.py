@@ -52,6 +52,20 @@ class Body:
     def usage(self) -> Usage:
         return analyse(statement.node for statement in self.statements)
 
+    @cached_property
+    def read_first(self) -> set[str]:
+        """Its own variables that it may read before it assigns them. A loop is taken to run at least once."""
+        loops = (s.node for s in self.statements if isinstance(s.node, ast.For | ast.While))
+        looped = {name for loop in loops for name in analyse(_one_pass(loop)).always_binds}
+        uses = (use for use in self.usage.uses if not use.deferred)
+        return {use.name for use in uses if not (use.optional and use.name in looped)} & self.usage.binds
+
+    @cached_property
+    def outside_names(self) -> list[str]:
+        """What it takes from outside the cell, in order of use. Its outputs start afresh."""
+        inside = self.usage.binds - (self.read_first - set(self.declaration.outputs))
+        return list(dict.fromkeys(use.name for use in self.usage.uses if use.name not in inside))
+
     @property
     def shows_last_value(self) -> bool:
         if not self.statements or self.view or not isinstance(last := self.statements[-1].node, ast.Expr):
@@ -89,6 +103,10 @@ class Body:
         if self.declaration.variables or not self.statements:
             lines.append(f"    return {', '.join(self.declaration.variables)}".rstrip())
         return Statement(self.cell, magics.parse(lines)[1].body[0], lines, range(len(lines)))
+
+
+def _one_pass(loop: ast.For | ast.While) -> list[ast.AST]:
+    return [loop.target, *loop.body] if isinstance(loop, ast.For) else [*loop.body]
 
 
 def _continued(string: ast.expr, lines: list[str]) -> range:

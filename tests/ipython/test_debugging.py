@@ -45,6 +45,7 @@ def test_the_bar_is_live_and_an_interrupt_keeps_finished_nodes(kernel, project):
     kernel.run("PAUSE = 150")
     request, bars = kernel.send("%pipeline run"), []
     while "waiting" not in (content := kernel.client.get_iopub_msg(timeout=120)["content"]).get("text", ""):
+        assert "ename" not in content
         bars.append(content.get("data", {}).get("text/html", ""))
     assert '<progress max="2" value="1"' in "".join(bars)
     kernel.manager.interrupt_kernel()

@@ -19,9 +19,7 @@ def test_each_mark_and_each_kind_of_cell_registers_what_it_should(kernel):
     kernel.run(
         "#| node: a -> d\ndef four(x):\n    return x\n\n#| node: d -> None\ndef five(x):\n    print(x)"
     )
-    kernel.run(
-        "%%node\ndef _private(): pass\nasync def fetch(): pass\ndef helper(): return 6\ndef six(): return helper()"
-    )
+    kernel.run("%%node\ndef _own(): ...\nasync def get(): ...\ndef aid(): return 6\ndef six(): return aid()")
     assert kernel.value(NAMES) == ["five", "four", "one", "six", "three", "two"]
     assert kernel.value("context.compute('c'), context.compute('six'), one()") == (1, 6, 1)
 
@@ -60,6 +58,11 @@ def test_rerunning_deleting_and_untagging_replace_and_drop_nodes(kernel):
     assert "replaces" not in kernel.run(without_id).text
     assert "replaces the node `plain`" in kernel.run("%%node -> z\ndef plain(): return 2").text
     kernel.run(without_id)
+    assert kernel.value(f"{NAMES}, context.compute('y')") == (["plain"], 1)
+
+    assert "`%%node -> y`" in kernel.run("def plain(): return 5").text
+    kernel.run("%%node -> brief\nbrief = 1")
+    assert "no longer a node" in kernel.run("brief = 1").text
     assert kernel.value(f"{NAMES}, context.compute('y')") == (["plain"], 1)
 
     kernel.run("%%node -> scaled\ndef scale(y): return times(y)", "e")
@@ -109,6 +112,11 @@ def test_a_refusal_shows_a_header_that_works(kernel):
     [header] = shown_headers(kernel.run("%%node top -> top\ndef more(n): return n + 1", "m", fails=True))
     kernel.run(f"{header}\ndef more(n): return n + 1", "m")
     assert kernel.value("context.compute('top_2'), context.compute('low')") == (4, 1)
+
+    kernel.run("limit = 1", "limit")
+    kernel.run("%%node\ndef capped(): return limit", "capped")
+    kernel.run("%%node -> limit\nlimit = 1", "limit")
+    assert "`%%node limit -> capped`" in kernel.run("context.compute('capped')", fails=True).error
 
     before = kernel.value(NAMES)
     for cell, said in {

@@ -50,6 +50,18 @@ def test_statement_cells_bind_show_and_replay_across_a_restart(project, start_ke
     assert "context.compute('numbers')" in kernel.run("numbers", fails=True).text
 
 
+def test_a_node_depends_only_on_the_variables_that_it_starts_from(kernel):
+    kernel.run("item, rate, seen = 0, 1, []", "a")
+    looping = "%%node -> last\nfor item in range(3):\n    pass\nlast = item"
+    kernel.run(looping, "b")
+    kernel.run("%%node -> chosen\nif last > 5:\n    rate = 2\nchosen = rate", "c")
+    assert kernel.value("last, chosen") == (2, 1)
+    kernel.run("del item, rate")
+    assert "last was reused" in kernel.run(looping, "b").text
+    assert "'rate' is not defined" in kernel.run("context.compute('chosen')", fails=True).error
+    assert "`%%node -> seen`" in kernel.run("%%node -> size\nseen.append(1)\nsize = len(seen)", "d").text
+
+
 def test_statements_keep_their_meaning_inside_a_node(kernel):
     kernel.run('%%node -> text, lines\ntext = """a\n  b\n%c"""\nlines = text.split("\\n");', "a")
     assert kernel.value("lines") == ["a", "  b", "%c"]
@@ -66,6 +78,15 @@ def test_statements_keep_their_meaning_inside_a_node(kernel):
     kernel.run("%%params\nlambda: 5")
     kernel.run("%%node params:lambda -> penalty\npenalty = lambda_", "p")
     assert kernel.value("penalty") == 5
+
+    assert kernel.run("%%capture noise\n%%node -> calm\ncalm = 1\nprint('loud')", "q").outputs == []
+    assert kernel.value("calm, noise.stdout") == (1, "loud\n")
+    kernel.run("%%node -> top\nmax = max(1, 2)\ntop = max", "r")
+    assert kernel.value("top, max(3, 4)") == (2, 4)
+    counting = "%%node -> n\ndef bump():\n    global n\n    n += 1\nn = 0\nbump()"
+    assert "`nonlocal n`" in kernel.run(counting, "s", fails=True).error
+    kernel.run(counting.replace("global", "nonlocal"), "s")
+    assert kernel.value("n") == 1
 
     early = "%%node late -> early\nearly = late + 1"
     assert "late" in kernel.run(early, "g", fails=True).error
