@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,11 +45,21 @@ class CellRunner:
         self._shell = session.shell
         #: There are several when one cell runs another, as `%%capture` does.
         self._stack: list[_Execution] = []
-        for number, source in enumerate(self._shell.history_manager.input_hist_raw):
-            # Cells run before loading declared nothing, but their imports and helpers stand.
+        self._read_history()
+
+    def _read_history(self) -> None:
+        """Cells run before loading, and the loading cell: their imports, helpers and setup stand."""
+        session, metadata = self.session, self._read_request()
+        sources = self._shell.history_manager.input_hist_raw
+        for number, source in enumerate(sources):
+            cell = Cell(source, f"cell [{number}]")
             session.locator.note(source)
-            session.register.begin(Cell(source, f"cell [{number}]"))
-        self._read_request()
+            with suppress(DefinitionError):
+                if number == len(sources) - 1 and _sends_tags(metadata):
+                    cell.tagged, cell.id = is_tagged(metadata), str(metadata.get("cellId") or "")
+                else:
+                    cell.tagged = session.in_kernel and session.locator.is_tagged(source)
+                nodes.note_earlier(session, cell)
 
     @property
     def current(self) -> Cell | None:

@@ -13,6 +13,7 @@ from pipeline_magic.graph.names import listed
 from pipeline_magic.ipython import display
 from pipeline_magic.ipython.session import Session
 from pipeline_magic.notebook.cells import Cell
+from pipeline_magic.notebook.declarations import declarations
 from pipeline_magic.notebook.surprises import kept_inside, surprises
 from pipeline_magic.notebook.wiring import Spec
 from pipeline_magic.project.request import Request
@@ -33,6 +34,15 @@ def register_and_run(session: Session, cell: Cell) -> BaseException | None:
         if (spec.body or spec.declaration.header.run) and (error := _run(session, spec)):
             return error
     return None
+
+
+def note_earlier(session: Session, cell: Cell) -> None:
+    """A cell that ran as plain Python, since the extension was not loaded yet."""
+    session.register.begin(cell)
+    if declarations(cell):
+        print(f"{cell.place} started before the extension. Run it again to make its nodes.", file=sys.stderr)
+    elif cell.is_node_cell:
+        session.register.add(cell, session.datasets(), session.namespace, check=session.check_compiles)
 
 
 def note_ordinary(session: Session, cell: Cell) -> None:

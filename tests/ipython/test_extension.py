@@ -6,7 +6,7 @@ import sys
 
 import pexpect
 
-from tests.harness import LOAD
+from tests.harness import LOAD, Tagged
 
 STATE = (
     "os.getcwd(), logging.root.level, len(logging.root.handlers), repr(sys.excepthook), "
@@ -30,6 +30,15 @@ def test_loading_disturbs_nothing_however_often(project, start_kernel):
     assert kernel.value("context.run().reused") == ["one"]
     assert kernel.value(STATE) == before
     assert kernel.value("catalog") == "mine"
+
+
+def test_marks_count_in_and_before_the_cell_that_loads(project, start_kernel):
+    cells = [Tagged(f"{LOAD}\nimport random\nrandom.seed(1)"), "%%node -> draw\ndraw = random.random()"]
+    project.notebook("draws.ipynb", *cells)
+    kernel = start_kernel(project.root, "draws.ipynb")
+    kernel.run("#| node:\ndef early(): return 1", "before")
+    assert "cell [1] started before the extension" in kernel.run_all(*cells)[0].text
+    assert project.run("draws.ipynb").reused == ["draw"]
 
 
 def test_configuration_applies_with_no_reload(project, kernel):
