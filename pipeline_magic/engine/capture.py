@@ -43,13 +43,13 @@ class Transcript:
                 content = self.items.pop()[1] + content
             self.items.append((kind, content))
 
-    def without_secrets(self) -> list[Shown]:
-        """The items as they may be stored: without the values of variables that are named like secrets."""
-        items = self.items
-        for name in filter(_SECRET_NAME.search, os.environ) if items else ():
-            if len(secret := os.environ[name]) >= _SHORTEST_SECRET:
-                items = [(k, v if k == "display" else v.replace(secret, f"[{name}]")) for k, v in items]
-        return items
+
+def without_secrets(items: list[Shown]) -> list[Shown]:
+    """Output as it may be kept: without the values of variables that are named like secrets."""
+    for name in filter(_SECRET_NAME.search, os.environ) if items else ():
+        if len(secret := os.environ[name]) >= _SHORTEST_SECRET:
+            items = [(k, v if k == "display" else v.replace(secret, f"[{name}]")) for k, v in items]
+    return items
 
 
 class Capture:

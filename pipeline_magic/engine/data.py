@@ -26,6 +26,7 @@ from pipeline_magic.store import Output, Store, pickling
 from pipeline_magic.store.values import Unreadable, describe, summary
 
 _ON_DISK: Any = object()
+_UNCHECKED = "`{}` is remote, so only a run or `status` checks it"
 
 
 class Lost(Exception):
@@ -89,10 +90,15 @@ class Data:
             ):
                 raise DatasetError(f"Nothing is stored for `{name}`. Run its node `{producer.name}` first.")
             return Held(record.outputs[name], self._workspace.home(producer))
+        if self._is_out_of_reach(name):
+            raise DatasetError(_UNCHECKED.format(name))
         # No database or server says whether its data changed, so it is loaded, once, and hashed.
         value = self._catalog.load(name)
         output = describe(value, {})[0]
         return Held(output._replace(checksum=output.content), {}, value, self._copier(name))
+
+    def _is_out_of_reach(self, name: str) -> bool:
+        return self._workspace.offline and self._catalog[name].remote
 
     def load(self, name: str, last: bool) -> Any:
         """What the consumer may do with as it likes. `last` says that nothing else will ask for it."""
@@ -134,6 +140,8 @@ class Data:
                 return f"its output `{name}` was overwritten with catalog.save"
             if not self._store.values.has(output):
                 return f"its stored `{name}` is missing or damaged"
+        elif self._is_out_of_reach(name):
+            return _UNCHECKED.format(name)
         else:
             what = self._catalog[name].location() or f"`{name}`"
             try:

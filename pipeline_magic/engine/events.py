@@ -25,6 +25,10 @@ class NodeReport:
     error: BaseException | None = None
     #: How its code changed, as a unified diff.
     diff: str = ""
+    #: The type and shape of each output that it last gave.
+    shapes: dict[str, str] = field(default_factory=dict)
+    #: The digest of its code and inputs, where they could be worked out.
+    signature: str = ""
 
     def as_json(self) -> dict[str, Any]:
         fields = {"name": self.name, "state": self.state, "reasons": self.reasons}

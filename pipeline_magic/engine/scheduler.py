@@ -115,6 +115,7 @@ class _Schedule:
     def _start(self, node: Node, executor: Executor) -> None:
         del self._waiting[node.name]
         reasons: list[str] = []
+        key = ""
         try:
             os.chdir(self._assessor.folders[node.name])
             verdict = self._assessor.assess(node)
@@ -129,7 +130,7 @@ class _Schedule:
                 report = NodeReport(node.name, "reused", record.accepted, 0.0, record.seconds, record.shown)
                 self._reuse(node, record, report)
                 return
-            reasons = verdict.reasons
+            reasons, key = verdict.reasons, verdict.key
             self._listener(NodeStarted(node.name, reasons))
             work = Work(self._assessor, verdict, lambda text: self._listener(Notice(text)))
             work.gather(lambda name: self._needed[name] == 1)
@@ -137,7 +138,7 @@ class _Schedule:
         except Lost as lost:
             self._recover(lost, node)
         except (DatasetError, OSError) as error:
-            self._finish(node, NodeReport(node.name, "failed", reasons, error=error))
+            self._finish(node, NodeReport(node.name, "failed", reasons, error=error, signature=key))
         else:
             self._submit(work, executor)
 
@@ -150,6 +151,7 @@ class _Schedule:
 
     def _reuse(self, node: Node, record: Record, report: NodeReport) -> None:
         self._data.adopt(node, record.outputs)
+        report.shapes = record.shapes
         self._finish(node, report)
 
     def _collect(self) -> None:
@@ -158,10 +160,12 @@ class _Schedule:
             work = self._running.pop(future)
             node = work.job.node
             report = NodeReport(node.name, "ran", work.verdict.reasons, shown=work.job.transcript.items)
+            report.signature = work.verdict.key
             try:
                 work.settle()
                 record = work.record(future.result(), hold=self._lost.pop(node.name, None) is not None)
                 self.recorded[node.name] = (record, report)
+                report.shapes = record.shapes
             except (Exception, SystemExit) as error:
                 report.state, report.error = "failed", _from_users_frames(error)
             now = time.perf_counter()

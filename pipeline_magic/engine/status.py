@@ -51,16 +51,13 @@ class Survey:
                 else NodeReport(node.name, "stale", [str(error)])
             )
         self.verdicts[node.name] = verdict
-        report = NodeReport(node.name, "stale", verdict.reasons)
+        report = NodeReport(node.name, "stale", verdict.reasons, signature=verdict.key)
         if record := verdict.record or verdict.latest:
             assessor.data.adopt(
                 node, {name: out for name, out in record.outputs.items() if name in node.outputs}
             )
-            report.seconds, report.recorded_seconds, report.shown = (
-                record.seconds,
-                record.seconds,
-                record.shown,
-            )
+            report.seconds = report.recorded_seconds = record.seconds
+            report.shown, report.shapes = record.shown, record.shapes
         if behind and not verdict.reasons:
             report.state, report.reasons = "waiting", waits
         elif verdict.record:

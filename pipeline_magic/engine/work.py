@@ -9,6 +9,7 @@ from typing import Any
 
 from pipeline_magic.engine import reasons
 from pipeline_magic.engine.assess import Assessor, Verdict
+from pipeline_magic.engine.capture import without_secrets
 from pipeline_magic.engine.execute import Job
 from pipeline_magic.engine.replaced import Guard
 from pipeline_magic.fingerprint import reads
@@ -78,7 +79,7 @@ class Work:
             seconds=time.perf_counter() - job.started,
             finished=time.time(),
             always=sorted(job.observed.habits) + self._always,
-            shown=job.transcript.without_secrets(),
+            shown=without_secrets(job.transcript.items),
         )
         keep(assessor, verdict, record)
         return record

@@ -29,6 +29,8 @@ class Workspace:
     screen: Screen = field(default_factory=Screen)
     #: Outputs outside the catalog that `catalog.save` replaced by hand. Their nodes are stale.
     overwritten: dict[str, Any] = field(default_factory=dict)
+    #: For looking only: remote datasets are not loaded to check them, and their nodes count as stale.
+    offline: bool = False
     #: The working folder when the run was asked for.
     folder: str = field(default_factory=os.getcwd)
 

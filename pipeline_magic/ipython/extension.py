@@ -45,6 +45,10 @@ def load_ipython_extension(shell: Any) -> None:
     for name, kind in {"pipeline": "line", "node": "cell", "catalog": "cell", "params": "cell"}.items():
         shell.register_magic_function(getattr(magics, name), kind, name)
         undo.callback(shell.magics_manager.magics[kind].pop, name, None)
+    shell._pipeline_magic_command = magics.command  # what the side panel's buttons call
+    if session.in_kernel:
+        session.panel.listen()
+        undo.callback(session.panel.close)
     _register_displays(session)
     for name, value in {"context": session.context, "catalog": session.context.catalog}.items():
         if session.namespace.setdefault(name, value) is not value:

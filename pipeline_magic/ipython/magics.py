@@ -95,11 +95,15 @@ class Magics:
         `%pipeline --help` lists every command, and `%pipeline COMMAND --help` its flags.
         """
         __tracebackhide__ = True
-        host = ShellHost(self._session)
         try:
             words = shlex.split(uncommented(line).replace("\\", "\\\\" if sys.platform == "win32" else "\\"))
         except ValueError as error:
             raise UsageError(f"{error} in `{line}`.") from None
+        self.command(words)
+
+    def command(self, words: list[str]) -> None:
+        __tracebackhide__ = True
+        host = ShellHost(self._session)
         try:
             commands.main(words or ["--help"], "%pipeline", standalone_mode=False, obj=host)
         except click.Abort:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -16,6 +16,7 @@ from pipeline_magic.graph import Node, Pipeline
 from pipeline_magic.ipython import display
 from pipeline_magic.ipython.compiling import compiled
 from pipeline_magic.ipython.locator import Locator
+from pipeline_magic.ipython.panel import Panel
 from pipeline_magic.ipython.register import Register, Resolved
 from pipeline_magic.ipython.reloading import Reloader
 from pipeline_magic.ipython.variables import Variables
@@ -27,6 +28,7 @@ from pipeline_magic.project.config import ConfigText
 from pipeline_magic.project.context import Context
 from pipeline_magic.project.declared import declared
 from pipeline_magic.project.front import Front, Overlay
+from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.progress import Progress, TerminalProgress
 
 _NAMELESS = "notebook"
@@ -46,6 +48,7 @@ class Session(Front):
         self._reloader = Reloader(self.namespace)
         self._compiled: WeakKeyDictionary[Statement, CodeType] = WeakKeyDictionary()
         self.variables = Variables(self.namespace)
+        self.panel = Panel(self)
         if self.in_kernel:
             self.screen = display.KernelScreen(shell)
         modules.on_retire(self._reloader.retired)
@@ -113,6 +116,10 @@ class Session(Front):
     def bound(self) -> Mapping[str, str]:
         return self.variables.contents()
 
+    def expect(self, outline: Callable[[], Overview]) -> None:
+        if self.panel.is_watched:
+            self.panel.expect(outline())
+
     def listener(self, quiet: Iterable[str] | None = None) -> Listener:
         """With `quiet`, the run belongs to the cell of those nodes, which reports it in its own way."""
         progress: Listener
@@ -128,6 +135,7 @@ class Session(Front):
                 self.variables.follow(event.result.values)
                 self.summarised = (id(event.result), self.shell.execution_count)
             progress(event)
+            self.panel(event)
 
         return listen
 

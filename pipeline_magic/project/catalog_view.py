@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import builtins
 import copy
+import math
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pipeline_magic.catalog import AbstractDataset, MemoryDataset
+from pipeline_magic.catalog import AbstractDataset, DataCatalog, FileDataset, MemoryDataset
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.status import surveying
 from pipeline_magic.engine.workspace import Workspace
@@ -28,9 +29,24 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class DatasetRow:
     name: str
+    #: Empty for what has no catalog entry.
     type: str
     location: str
     made_by: str
+
+
+def dataset_row(catalog: DataCatalog, name: str, maker: Node | None) -> DatasetRow:
+    kind = location = ""
+    if name in catalog:
+        kind = "faulty entry"
+        with suppress(DefinitionError):
+            kind, location = catalog.entry(name)["type"], catalog[name].location()
+    return DatasetRow(name, kind, location, maker.name if maker else "")
+
+
+class TooLarge(Exception):
+    def __init__(self, size: int) -> None:
+        self.size = size
 
 
 class _Lookup:
@@ -73,6 +89,37 @@ class _Lookup:
         with closing(self.workspace.open_store()) as store:
             return store.latest(self.workspace.slot(node)), reasons
 
+    def read(self, name: str, version: str | None, most_bytes: float = math.inf) -> tuple[Any, str | None]:
+        self.require(name)
+        workspace = self.workspace
+        if is_parameter(name):
+            return copy.deepcopy(workspace.parameter(name)), None
+        record, reasons = self.judge(name) if name in self.makers and not version else (None, [])
+        if (size := self._size(name, record)) > most_bytes:
+            raise TooLarge(size)
+        if not self.in_store(name):
+            if reasons and not workspace.catalog.exists(name):
+                raise _not_made(name, self.makers[name])
+            value = workspace.catalog.load(name, version)
+        elif version:
+            raise DatasetError(f"`{name}` has no versions. Add it to the catalog with `versioned: true`.")
+        elif name in workspace.overwritten:
+            value = copy.deepcopy(workspace.overwritten[name])
+        else:
+            value = _stored(workspace, self.makers[name], name, record)
+        if not reasons:
+            return value, None
+        return value, (
+            f"`{name}` is out of date. Its node `{self.makers[name].name}` would run: "
+            f"{'; '.join(reasons)}. context.compute({name!r}) brings it up to date."
+        )
+
+    def _size(self, name: str, record: Record | None) -> int:
+        dataset = self.workspace.catalog.get(name)
+        if isinstance(dataset, FileDataset):
+            return file.stat().st_size if (file := dataset.locate()).is_file() else 0
+        return record.outputs[name].size if record and name in record.outputs else 0
+
 
 class CatalogView:
     """Loads and saves datasets by name. It never runs a node: `context.compute` does that."""
@@ -83,34 +130,22 @@ class CatalogView:
         self.context = context
 
     @contextmanager
-    def _lookup(self) -> Iterator[_Lookup]:
+    def _lookup(self, offline: bool = False) -> Iterator[_Lookup]:
         with self.context.snapshot(Request()) as now:
-            yield _Lookup(now, self.context.workspace(now))
+            yield _Lookup(now, self.context.workspace(now, offline))
 
     def load(self, name: str, version: str | None = None) -> Any:
         """What is stored under this name. Says so if that is out of date."""
         with self._lookup() as lookup:
-            lookup.require(name)
-            workspace = lookup.workspace
-            if is_parameter(name):
-                return copy.deepcopy(workspace.parameter(name))
-            record, reasons = lookup.judge(name) if name in lookup.makers and not version else (None, [])
-            if not lookup.in_store(name):
-                if reasons and not workspace.catalog.exists(name):
-                    raise _not_made(name, lookup.makers[name])
-                value = workspace.catalog.load(name, version)
-            elif version:
-                raise DatasetError(f"`{name}` has no versions. Add it to the catalog with `versioned: true`.")
-            elif name in workspace.overwritten:
-                value = copy.deepcopy(workspace.overwritten[name])
-            else:
-                value = _stored(workspace, lookup.makers[name], name, record)
-        if reasons:
-            self.context.front.say(
-                f"`{name}` is out of date. Its node `{lookup.makers[name].name}` would run: "
-                f"{'; '.join(reasons)}. context.compute({name!r}) brings it up to date."
-            )
+            value, warning = lookup.read(name, version)
+        if warning:
+            self.context.front.say(warning)
         return value
+
+    def glimpse(self, name: str, most_bytes: int) -> tuple[Any, str | None]:
+        """For a preview: the value, and why it is out of date. Raises `TooLarge`."""
+        with self._lookup(offline=True) as lookup:
+            return lookup.read(name, None, most_bytes)
 
     def save(self, name: str, data: Any) -> None:
         """Saving over a node's output makes that node stale."""
@@ -149,18 +184,11 @@ class CatalogView:
 
     def rows(self) -> builtins.list[DatasetRow]:
         with self._lookup() as lookup:
-            catalog = lookup.workspace.catalog
-            rows = []
-            for name in dict.fromkeys([*catalog.list(), *lookup.makers]):
-                kind, location = ("faulty entry" if name in catalog else "node output"), ""
-                with suppress(DefinitionError, DatasetError):
-                    kind, location = catalog.entry(name)["type"], catalog[name].location()
-                rows.append(
-                    DatasetRow(
-                        name, kind, location, lookup.makers[name].name if name in lookup.makers else ""
-                    )
-                )
-        return rows
+            catalog, makers = lookup.workspace.catalog, lookup.makers
+            return [
+                dataset_row(catalog, name, makers.get(name))
+                for name in {**dict.fromkeys(catalog.list()), **makers}
+            ]
 
     def __setitem__(self, name: str, dataset: Any) -> None:
         """Add a dataset, or a value as a memory dataset, for as long as this process lives."""

@@ -24,6 +24,7 @@ from pipeline_magic.project.config import Config
 from pipeline_magic.project.convert import ahead
 from pipeline_magic.project.front import Front
 from pipeline_magic.project.layout import Layout, find_root, read_layout
+from pipeline_magic.project.overview import Overview, outline, overview
 from pipeline_magic.project.request import Request
 from pipeline_magic.project.snapshot import Snapshot, snapshot
 
@@ -93,6 +94,11 @@ class Context:
                 self._mention_unexported(now)
                 return survey.status
 
+    def overview(self, **flags: Any) -> Overview:
+        """Every node with its state, for drawing; with flags, the slice. It loads no remote data."""
+        with self.snapshot(Request.of(**flags)) as now:
+            return overview(now, self.workspace(now, offline=True))
+
     def accept(self, node: str, **flags: Any) -> list[str]:
         """Keep a node's result after an edit that you know is harmless. Returns what had changed."""
         with self.snapshot(Request.of(nodes=node, **flags)) as now:
@@ -118,6 +124,7 @@ class Context:
             plan, force=request.force, keep_going=request.keep_going, keep=bound | dict.fromkeys(keep)
         )
         self._mention_unexported(now)
+        self.front.expect(lambda: outline(now, workspace))
         return scheduler.run(workspace, plan, runner, listener or self.front.listener())
 
     def _mention_unexported(self, now: Snapshot) -> None:
@@ -133,13 +140,13 @@ class Context:
         with snapshot(self.layout, request, self.front) as now:
             yield now
 
-    def workspace(self, now: Snapshot) -> Workspace:
+    def workspace(self, now: Snapshot, offline: bool = False) -> Workspace:
         catalog, layout = now.config.catalog, now.layout
         for name, dataset in self.session_datasets.items():
             catalog[name] = dataset
         live, screen = now.overlay.live, self.front.screen
         return Workspace(
-            layout.root, catalog, now.config.params, layout.size_cap, live, screen, self.overwritten
+            layout.root, catalog, now.config.params, layout.size_cap, live, screen, self.overwritten, offline
         )
 
     def __repr__(self) -> str:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline_magic.engine.events import Event, Listener, Notice
 from pipeline_magic.engine.figures import Screen
 from pipeline_magic.fingerprint.setup import LiveNotebook
 from pipeline_magic.graph import Pipeline
 from pipeline_magic.project.config import ConfigText
+
+if TYPE_CHECKING:
+    from pipeline_magic.project.overview import Overview
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class Front:
     def unsaved(self) -> Sequence[str]:
         """A sentence if cells that were run are not in the notebook's file, which is what export reads."""
         return ()
+
+    def expect(self, outline: Callable[[], Overview]) -> None:
+        """A run is about to start, in the graph that `outline` gives."""
 
     def listener(self) -> Listener:
         """For one run."""

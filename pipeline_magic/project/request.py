@@ -67,6 +67,11 @@ class Request:
             values[name] = value
         return cls(**values)
 
+    @property
+    def selects(self) -> bool:
+        """Whether it asks for less than everything."""
+        return bool(self.pipeline or self.notebooks or any(getattr(self, flag) for flag in SLICES))
+
     def sliced(self, pipeline: Pipeline) -> Pipeline:
         return pipeline.filter(
             self.tags,

@@ -77,6 +77,9 @@ class Snapshot:
         refuse(self._idle_overrides(around, workspace))
         return make_plan(chosen, around, workspace, only=request.only, versions=request.load_versions)
 
+    def chosen(self) -> Pipeline:
+        return self.request.sliced(self._whole())
+
     def _whole(self) -> Pipeline:
         request = self.request
         if isinstance(request.pipeline, Pipeline):

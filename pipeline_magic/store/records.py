@@ -55,6 +55,10 @@ class Record:
         """One key has several records if it ran on different files, so that undoing a file's edit is free."""
         return digest_plain((self.key, [tuple(read) for read in self.reads])) if self.reads else self.key
 
+    @property
+    def shapes(self) -> dict[str, str]:
+        return {name: output.summary for name, output in self.outputs.items() if output.summary}
+
     def encoded(self) -> bytes:
         body = json.dumps([getattr(self, name) for name in self.__slots__]).encode()
         return digest_bytes(body).encode() + body

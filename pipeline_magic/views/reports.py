@@ -107,7 +107,7 @@ def pipeline_table(pipeline: Pipeline) -> Table:
 
 
 def catalog_table(catalog: CatalogView) -> Table:
-    rows = [[row.name, row.type, row.location, row.made_by] for row in catalog.rows()]
+    rows = [[row.name, row.type or "node output", row.location, row.made_by] for row in catalog.rows()]
     footer = (
         []
         if rows
