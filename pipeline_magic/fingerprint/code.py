@@ -98,9 +98,8 @@ class CodeFingerprints:
         if any(habits.READS_DOCSTRINGS in piece.habits for piece in reach.pieces):
             docstrings = [piece.docstrings for piece in reach.pieces]
             reach.pieces.append(Piece("a docstring", digest_plain(docstrings)))
-        for statement in self._setup_around(reach):
+        for statement, whole in self._in_force(self._setup_around(reach)):
             reach.setup += self._closure([statement], seen)
-            whole = Reach(self._closure([statement], set()))
             if habits.SEEDS in whole.habits:
                 reach.seed = digest_plain((reach.seed, whole.parts))
         return reach
@@ -171,6 +170,16 @@ class CodeFingerprints:
             for untagged in self._notebook.untagged:
                 if concerns(untagged, reach.habits):
                     yield _statement(untagged, self._notebook.namespace)
+
+    def _in_force(self, statements: Iterable[Piece]) -> Iterable[tuple[Piece, Reach]]:
+        """Each with all it reaches. Of a repeated statement, or a generator's seeds, the last one counts."""
+        last: dict[object, tuple[Piece, Reach]] = {}
+        for statement in statements:
+            whole = Reach(self._closure([statement], set()))
+            key = statement.label if habits.SEEDS in statement.habits else tuple(whole.parts.items())
+            last.pop(key, None)
+            last[key] = (statement, whole)
+        return last.values()
 
     def _with_imports(self, homes: dict[int, Namespace]) -> dict[int, Namespace]:
         found, queue = dict(homes), list(homes.values())

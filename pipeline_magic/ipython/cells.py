@@ -147,7 +147,7 @@ class CellRunner:
     def _with_registration(self, cell: Cell, statements: list[ast.stmt]) -> list[ast.stmt]:
         declared = declarations(cell)
         if declared and declared[0].function is None:
-            body = body_of(cell, declared[0])
+            body = body_of(cell, declared[0], frozenset())
             view = [ast.parse("\n".join(cell.lines)).body[-1]] if body.view else []
             return [*self._preamble(body), _registration(), *view]
         if statements and isinstance(statements[-1], ast.Expr) and not WRAPPERS.match(cell.source.lstrip()):

@@ -11,7 +11,7 @@ from typing import Any
 
 from pipeline_magic.errors import refuse
 from pipeline_magic.notebook.cells import NODE_COMMENT, NODE_MAGIC, Cell
-from pipeline_magic.notebook.declarations import Declaration, declarations
+from pipeline_magic.notebook.declarations import Declaration, declarations, references
 from pipeline_magic.notebook.selection import Selection
 from pipeline_magic.notebook.wiring import Spec, Wiring
 from pipeline_magic.project.config import CELL_KINDS, ConfigText
@@ -116,7 +116,7 @@ class Register:
         self.functions = {
             d: func for d, func in self.functions.items() if d.function and d.function.cell in live
         }
-        demoted = (each for each in self.functions if each.implicit and each.name in cell.references)
+        demoted = (each for each in self.functions if each.implicit and each.name in references(cell))
         notes = [
             f"`{each.name}` is now a helper, not a node, since this cell refers to it." for each in demoted
         ]

@@ -47,6 +47,7 @@ class Session(Front):
         self.summarised: tuple[int, int] | None = None
         self._reloader = Reloader(self.namespace)
         self._compiled: WeakKeyDictionary[Statement, CodeType] = WeakKeyDictionary()
+        self._shared: WeakKeyDictionary[Statement, int] = WeakKeyDictionary()
         self.variables = Variables(self.namespace)
         self.panel = Panel(self)
         if self.in_kernel:
@@ -92,12 +93,21 @@ class Session(Front):
         self.check_compiles(spec)
         made: dict[str, Any] = {}
         try:
+            for helper in spec.body.helpers:
+                self._share(helper)
             exec(self._compiled[spec.function], self.namespace, made)
         except NameError as error:
             # A variable that it starts from is gone. That stops only the runs that need this node.
             fault = f"{spec.declaration.place}: {error}. Run the cell that defines it."
             return dataclasses.replace(spec, faults=[*spec.faults, fault]).nodes(lambda *_: None, notebook)
         return spec.nodes(made[spec.function_name], notebook)
+
+    def _share(self, helper: Statement) -> None:
+        """A statement cell does not run when it is reused, but later cells still need its helpers."""
+        (name,) = helper.usage.binds
+        if helper not in self._shared or self._shared[helper] != id(self.namespace.get(name)):
+            exec(compiled(self.shell, helper), self.namespace)
+            self._shared[helper] = id(self.namespace[name])
 
     def check_compiles(self, spec: Spec) -> None:
         """Raises DefinitionError for statements that a function cannot hold, such as `await`."""

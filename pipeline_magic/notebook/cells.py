@@ -137,6 +137,12 @@ class Cell:
         return frozenset(name for s in self.statements if s.is_code for name in s.usage.binds)
 
     @cached_property
+    def defined_names(self) -> frozenset[str]:
+        """Of its functions and classes."""
+        nodes = (statement.node for statement in self.statements)
+        return frozenset(node.name for node in nodes if isinstance(node, (*FUNCTIONS, ast.ClassDef)))
+
+    @cached_property
     def bound_names(self) -> frozenset[str]:
         return frozenset(name for s in self.statements for name in s.usage.binds)
 

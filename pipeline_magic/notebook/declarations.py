@@ -6,6 +6,7 @@ import ast
 import keyword
 import re
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -38,6 +39,11 @@ class Declaration:
     def output_in(self, variable: str) -> str | None:
         """The dataset that a statement cell makes of this variable."""
         return dict(zip(self.variables, self.outputs, strict=False)).get(variable)
+
+    @cached_property
+    def arguments(self) -> frozenset[str]:
+        """The variables in which a statement cell gets its listed inputs."""
+        return frozenset([*map(variable_for, self.header.positional), *self.header.keywords])
 
     @cached_property
     def claims(self) -> frozenset[tuple[str, str]]:
@@ -183,6 +189,15 @@ def _gives_a_value(node: ast.AST) -> bool:
     if isinstance(node, ast.Return):
         return node.value is not None and getattr(node.value, "value", True) is not None
     return isinstance(node, ast.Yield | ast.YieldFrom)
+
+
+def references(cell: Cell) -> frozenset[str]:
+    """The names that a node cell refers to. A statement cell's listed inputs are its arguments instead."""
+    with suppress(DefinitionError):
+        for each in declarations(cell):
+            if each.function is None:
+                return cell.references - each.arguments
+    return cell.references
 
 
 def variable_for(dataset: str) -> str:

@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass, field
 
 from pipeline_magic.notebook.cells import IMPORTS, Statement
-from pipeline_magic.notebook.routines import CONTAINERS, DEFINITIONS, Routine
+from pipeline_magic.notebook.routines import CONTAINERS, DEFINITIONS, Routine, routine_of
 from pipeline_magic.source.changes import (
     bindings,
     passed,
@@ -66,7 +66,7 @@ class Knowledge:
 
     def keeps_code(self, statement: Statement, now: set[str]) -> bool:
         """False if the notebook's functions are only called here, so that what comes back is data."""
-        own = Routine(statement)
+        own = routine_of(statement)
         for routine in (own, *self.running(now).values()):
             named = {name for name in routine.names if self.about(name).code or self.about(name).routine}
             functions = {name for name in named if (each := self.about(name).routine) and each.is_simple}
@@ -95,7 +95,7 @@ class Knowledge:
         self._learn_code(statement, nodes, code if keeps_code else set())
 
     def _learn_code(self, statement: Statement, nodes: list[ast.AST], named_code: set[str]) -> None:
-        binds, routine = statement.usage.binds, Routine(statement)
+        binds, routine = statement.usage.binds, routine_of(statement)
         for name in binds.intersection(node.name for node in nodes if isinstance(node, DEFINITIONS)):
             self.objects.bind(name)
             self.names[name] = Known(is_consumed=routine.remembers)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.source.changes import (
@@ -115,3 +115,7 @@ class Routine:
         names = [arg.arg for arg in arguments_of(node.args)] if isinstance(node, FUNCTIONS) else []
         by_name = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
         return dict(zip(names, call.args, strict=False)) | by_name
+
+
+# A kernel goes over the same statements again after every cell.
+routine_of = lru_cache(maxsize=8192)(Routine)

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from pipeline_magic.errors import suggest
@@ -331,6 +332,7 @@ def _unfit(statement: Statement) -> Iterator[str]:
         )
 
 
+@lru_cache(maxsize=8192)
 def _uses(statement: Statement, lazy_annotations: bool, is_statement_cell: bool) -> list[Use]:
     """Its uses, with the names in quoted annotations and in what it gives to `eval`."""
     quoted: list[ast.AST] = []

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from pipeline_magic.graph.names import listed
 from pipeline_magic.notebook.cells import Cell, Statement
-from pipeline_magic.notebook.declarations import Declaration
+from pipeline_magic.notebook.declarations import Declaration, declarations
 from pipeline_magic.notebook.header import Header
 from pipeline_magic.notebook.refusals import SESSION_NAMES, unused_name
-from pipeline_magic.notebook.wiring import Spec, Wiring, body_of
+from pipeline_magic.notebook.wiring import Spec, Wiring
 from pipeline_magic.notebook.wrapping import Body
 
 
@@ -24,6 +25,20 @@ def surprises(wiring: Wiring, spec: Spec) -> Iterator[str]:
             yield sentence
     if spec.body:
         yield from _changed_variables(wiring, spec, spec.body)
+        yield from _functions_taken_for_data(wiring, spec)
+
+
+def _functions_taken_for_data(wiring: Wiring, spec: Spec) -> Iterator[str]:
+    """An output is often named after its function, and in a node's body that name means the function."""
+    nodes = ast.walk(spec.function.node)
+    looked_into = (node.value for node in nodes if isinstance(node, ast.Attribute | ast.Subscript))
+    names = {node.id for node in looked_into if isinstance(node, ast.Name)} & spec.function.usage.names
+    header = spec.declaration.header
+    for cell in (cell for cell in wiring.cells if not names.isdisjoint(cell.defined_names)):
+        for each in declarations(cell):
+            if each.function_name in names and each.function_name in each.outputs:
+                fixed = header.rewritten([*header.inputs, each.function_name], spec.declaration.outputs)
+                yield f"`{each.function_name}` is a function here. To read its output, list that: `{fixed}`"
 
 
 def _changed_variables(wiring: Wiring, spec: Spec, body: Body) -> Iterator[str]:
@@ -44,14 +59,14 @@ def kept_inside(wiring: Wiring, name: str, reader: Cell | None = None) -> str | 
     if not binders or name in wiring.outputs or not all(map(wiring.is_statement_cell, binders)):
         return None
     nodes = [(cell, node) for cell in binders if (node := _statement_node(wiring, cell))]
-    if any(name in each.usage.binds for cell, node in nodes for each in body_of(cell, node).imports):
+    if any(name in each.usage.binds for _, node in nodes for each in wiring.body(node).shared):
         return None
     cell, node = nodes[-1]
     if name in node.outputs:
         return None
     start = f"`{name}` stays inside the node `{node.name}` of {cell.place}."
     if name in cell.code_names:
-        return f"{start} To share it, move its definition to a cell of its own."
+        return f"{start} To share it, define it in a cell of its own, with all that it needs as arguments."
     if output := node.output_in(name):
         return f"{start} Its value is the dataset `{output}`."
     header = node.header.rewritten(node.header.inputs, [*node.outputs, name])

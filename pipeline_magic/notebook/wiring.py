@@ -14,7 +14,7 @@ from pipeline_magic.graph import Node, Origin, is_parameter
 from pipeline_magic.graph.names import Wiring as Inputs
 from pipeline_magic.graph.names import listed, prefixed, renamed
 from pipeline_magic.notebook.cells import Cell, Statement
-from pipeline_magic.notebook.declarations import Declaration, declarations, variable_for
+from pipeline_magic.notebook.declarations import Declaration, declarations, references, variable_for
 from pipeline_magic.notebook.refusals import Refusals
 from pipeline_magic.notebook.wrapping import Body
 from pipeline_magic.source.scope import FUNCTIONS
@@ -73,7 +73,7 @@ class Wiring:
         self.cells = cells
         self.problems: list[str] = []
         self._provided = datasets
-        referenced = frozenset().union(*(cell.references for cell in cells if cell.is_node_cell))
+        referenced = frozenset().union(*(references(cell) for cell in cells if cell.is_node_cell))
         self.declared: dict[Declaration, Cell] = {}
         for cell in cells:
             try:
@@ -122,8 +122,17 @@ class Wiring:
             self._specs[declaration] = spec
         return self._specs[declaration]
 
+    def body(self, declaration: Declaration) -> Body:
+        cell = self.declared[declaration]
+        if not cell.defined_names:
+            return body_of(cell, declaration, frozenset())
+        data = {name for name in cell.references if self._is_data(name, cell, declaration.header.namespaces)}
+        others = (other.bound_names for other in self.cells if other is not cell)
+        contested = {name for names in others for name in cell.defined_names & names}
+        return body_of(cell, declaration, frozenset(data | contested | cell.defined_names & self.outputs))
+
     def _of_statements(self, cell: Cell, declaration: Declaration) -> tuple[Spec, Inputs]:
-        header, body = declaration.header, body_of(cell, declaration)
+        header, body = declaration.header, self.body(declaration)
         inputs = {variable_for(name): name for name in header.positional} | header.keywords
         faults = []
         if len(inputs) < len(header.inputs):
@@ -180,7 +189,7 @@ class Wiring:
         wrapped = {spec.cell: spec for spec in self.specs if spec.body}
         for cell in self.cells:
             if (spec := wrapped.get(cell)) and spec.body:
-                yield from (*spec.body.imports, spec.function)
+                yield from (*spec.body.shared, spec.function)
             else:
                 yield from cell.statements
 

@@ -11,7 +11,7 @@ from pipeline_magic.notebook import magics
 from pipeline_magic.notebook.cells import IMPORTS, Cell, Statement
 from pipeline_magic.notebook.declarations import Declaration
 from pipeline_magic.source.changes import is_view
-from pipeline_magic.source.scope import Usage, analyse
+from pipeline_magic.source.scope import FUNCTIONS, Usage, analyse
 from pipeline_magic.source.text import first_line
 
 
@@ -21,6 +21,8 @@ class Body:
 
     cell: Cell
     declaration: Declaration
+    #: Datasets that the cell reads, and names that other cells define too. What involves them stays inside.
+    private: frozenset[str] = frozenset()
 
     @cached_property
     def imports(self) -> list[Statement]:
@@ -28,6 +30,31 @@ class Body:
         if "sys.path" in self.cell.source:
             return []
         return [s for s in self.cell.statements if isinstance(s.node, IMPORTS) and self._is_alone(s)]
+
+    @cached_property
+    def helpers(self) -> list[Statement]:
+        """Functions and classes that need nothing of the node's, so that later cells can use them too."""
+        statements = self.cell.statements
+        found = [
+            s for s in statements if isinstance(s.node, (*FUNCTIONS, ast.ClassDef)) and self._is_alone(s)
+        ]
+        while True:
+            rest = (s for s in statements if s not in found and s not in self.imports)
+            inside = self.private.union(self.declaration.arguments, *(s.usage.binds for s in rest))
+            binds = [name for s in found for name in s.usage.binds]
+            free = [
+                s
+                for s in found
+                if inside.isdisjoint(s.usage.names | s.usage.binds)
+                and all(binds.count(name) == 1 for name in s.usage.binds)
+            ]
+            if free == found:
+                return found
+            found = free
+
+    @cached_property
+    def shared(self) -> list[Statement]:
+        return [s for s in self.cell.statements if s in self.imports or s in self.helpers]
 
     @cached_property
     def view(self) -> Statement | None:
@@ -46,7 +73,7 @@ class Body:
 
     @cached_property
     def statements(self) -> list[Statement]:
-        return [s for s in self.cell.statements if s not in self.imports and s is not self.view]
+        return [s for s in self.cell.statements if s not in self.shared and s is not self.view]
 
     @cached_property
     def usage(self) -> Usage:
@@ -83,7 +110,7 @@ class Body:
     def function(self, name: str, arguments: list[str]) -> Statement:
         """The `def` takes the header's line, so that every line keeps its number."""
         lines = list(self.cell.lines)
-        for statement in filter(None, [*self.imports, self.view]):
+        for statement in filter(None, [*self.shared, self.view]):
             for index in range(first_line(statement.node) - 1, statement.node.end_lineno or 0):
                 lines[index] = ""
         verbatim = {

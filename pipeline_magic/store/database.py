@@ -41,7 +41,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._connection = sqlite3.connect(self.path, _PATIENCE_SECONDS, check_same_thread=False)
+            self._connection = sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS, check_same_thread=False)
             self._connection.execute("PRAGMA synchronous = OFF")
             if self._connection.execute("PRAGMA user_version").fetchone() != (1,):
                 self._connection.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")

@@ -85,7 +85,7 @@ def dumps(value: Any, home: Namespace) -> Pickled:
     file = io.BytesIO()
     found = Pickled([])
     _Pickler(file, home, found).dump(value)
-    found.segments.insert(0, file.getbuffer())
+    found.segments.insert(0, file.getvalue())
     found.packages -= {"pipeline_magic", "cloudpickle"}
     return found
 

@@ -97,4 +97,5 @@ def test_statements_keep_their_meaning_inside_a_node(kernel):
     kernel.run("%%node -> point\nclass Point:\n    x = 7\npoint = Point()", "i")
     kernel.run("%%node -> x\nx = point.x", "j")
     assert kernel.value("x") == 7
-    assert "move its definition" in kernel.run("%%node -> y\ndef f(): return Point.x", "k").text
+    kernel.run("%%node -> y\ndef f(): return Point.x", "k")
+    assert kernel.value("context.compute('y')") == 7
