@@ -1,0 +1,40 @@
+import React from 'react';
+
+import { IconButton } from '../icons';
+import { useSession } from '../session';
+
+export function Heading({ title, children }: React.PropsWithChildren<{ title: string }>): React.JSX.Element {
+  const { select } = useSession();
+  return (
+    <header>
+      <h2>{title}</h2>
+      {children}
+      <IconButton icon="close" label="Close the details" onClick={() => select(null)} />
+    </header>
+  );
+}
+
+/** Facts without a value are left out. */
+export function Facts({ facts }: { facts: [string, React.ReactNode][] }): React.JSX.Element {
+  return (
+    <dl>
+      {facts
+        .filter(([, value]) => value)
+        .map(([label, value]) => (
+          <React.Fragment key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </React.Fragment>
+        ))}
+    </dl>
+  );
+}
+
+export function Section({ title, children }: React.PropsWithChildren<{ title: string }>): React.JSX.Element {
+  return (
+    <section aria-label={title}>
+      <h3>{title}</h3>
+      {children}
+    </section>
+  );
+}

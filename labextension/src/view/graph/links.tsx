@@ -1,0 +1,61 @@
+/** All links as a few paths. A component for each costs more than the cards do. */
+
+import React, { memo, useMemo } from 'react';
+
+import type { ILayout, IRoute } from './geometry';
+
+const ARROW = 4.5;
+
+/** Half a card's height: a link goes straight for as long as it is beside one. */
+const CLEARANCE = 11;
+
+function line({ from, to, via }: IRoute): string {
+  let [x, y] = [from.x, from.y + from.height / 2];
+  let path = `M${x} ${y}`;
+  const curveTo = (nextX: number, nextY: number): void => {
+    const pull = Math.max((nextY - y) / 2, nextY < y ? 60 : 0);
+    path += `C${x} ${y + pull} ${nextX} ${nextY - pull} ${nextX} ${nextY}`;
+    [x, y] = [nextX, nextY];
+  };
+  for (const bend of to.y > from.y ? via : []) {
+    curveTo(bend.x, bend.y - CLEARANCE);
+    path += `V${(y += 2 * CLEARANCE)}`;
+  }
+  curveTo(to.x, to.y - to.height / 2 - ARROW);
+  return path;
+}
+
+function head({ to }: IRoute): string {
+  return `M${to.x} ${to.y - to.height / 2}l-3.2 ${-ARROW}h6.4z`;
+}
+
+const Bundle = memo(function Bundle({ routes, className }: { routes: readonly IRoute[]; className: string }) {
+  return (
+    <g className={className}>
+      <path className="pm-line" d={routes.map(line).join('')} />
+      <path className="pm-arrow" d={routes.map(head).join('')} />
+    </g>
+  );
+});
+
+interface IProps {
+  layout: ILayout;
+  selected: ReadonlySet<string>;
+  lit: ReadonlySet<string> | undefined;
+}
+
+export const Links = memo(function Links({ layout, selected, lit }: IProps) {
+  const stressed = useMemo(
+    () =>
+      layout.routes.filter(({ from, to }) =>
+        lit ? lit.has(from.id) && lit.has(to.id) : selected.has(from.id) || selected.has(to.id)
+      ),
+    [layout, selected, lit]
+  );
+  return (
+    <svg className="pm-links" aria-hidden="true">
+      <Bundle className="pm-plain" routes={layout.routes} />
+      <Bundle className="pm-stressed" routes={stressed} />
+    </svg>
+  );
+});
