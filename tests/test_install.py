@@ -26,6 +26,10 @@ def run(*args, **options):
     return done.stdout
 
 
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     """A git repository of the working tree."""
@@ -52,6 +56,11 @@ def test_an_installed_copy_runs_the_main_job(source, clone, project, tmp_path, m
         (requirement,) = tmp_path.glob("*.whl")
     target = tmp_path / "site-packages"
     run(*pip, "install", *offline, "--target", target, requirement)
+    panel = target / "share/jupyter/labextensions/pipeline-magic"
+    assert contents(panel) == contents(clone / "labextension/prebuilt")
+    assert (
+        panel / json.loads((panel / "package.json").read_bytes())["jupyterlab"]["_build"]["load"]
+    ).is_file()
     monkeypatch.setenv("PYTHONPATH", str(target))
     project.write("data/orders.csv", "cost\n2\n4")
     project.notebook("sales.ipynb", *CELLS)

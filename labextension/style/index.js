@@ -1,0 +1,3 @@
+import '@xyflow/react/dist/base.css';
+import './panel.css';
+import './notebook.css';

@@ -1,0 +1,67 @@
+"""One server, browser and page serve all of these tests."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.harness import Project
+
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.xdist_group("browser"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI must not pass without having tested the panel."""
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"A browser test may not be skipped when CI=true. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    found = next(filter(None, map(shutil.which, _BROWSERS)), None)
+    return found or pytest.skip("browser tests need chromium on PATH")
+
+
+@pytest.fixture(scope="package")
+def server(chromium, private_environment, tmp_path_factory):
+    """PIPELINE_MAGIC_BUILD names a build of the extension to serve instead of the committed one."""
+    from tests.panel.lab import PREBUILT, Server
+
+    server = Server(tmp_path_factory.mktemp("lab"), os.environ.get("PIPELINE_MAGIC_BUILD", PREBUILT))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="package")
+def shared_lab(chromium, server):
+    from playwright.sync_api import sync_playwright
+
+    from tests.panel.lab import Lab, launch_browser
+
+    with sync_playwright() as playwright:
+        yield Lab(launch_browser(playwright, chromium), server)
+
+
+@pytest.fixture
+def lab(shared_lab):
+    """With the panel showing, and no notebook open."""
+    yield shared_lab
+    shared_lab.close_all()
+
+
+@pytest.fixture
+def project(server, tmp_path):
+    """An empty folder that the server serves."""
+    return Project(server.root / tmp_path.name, marked=False)

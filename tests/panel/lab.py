@@ -1,0 +1,203 @@
+"""A real JupyterLab on this machine, and a browser page that drives it."""
+
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.harness import REPO, text_of
+
+PREBUILT = REPO / "labextension" / "prebuilt"
+PREFIX = "/user/x/"
+#: In seconds. Only a failing test waits this long.
+PATIENCE = 90
+
+_SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false"},
+    "docmanager-extension/plugin": {"autosave": False},
+}
+_WITHOUT_PACKAGE = (
+    "import sys; sys.modules['pipeline_magic'] = None; "
+    "from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
+)
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+def launch_browser(playwright, executable):
+    quiet = ["background-networking", "component-update", "sync", "quic", "gpu"]
+    return playwright.chromium.launch(executable_path=executable, args=[f"--disable-{x}" for x in quiet])
+
+
+def _write_json(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content), "utf-8")
+
+
+class Server:
+    """Serves `home/files` under a URL prefix, with the extension that was built into `build`.
+
+    Beside `python3` it has the kernel `bare`, in which the package cannot be imported.
+    """
+
+    def __init__(self, home, build=PREBUILT):
+        self.root = home / "files"
+        self.root.mkdir(parents=True)
+        self.token = secrets.token_hex(16)
+        self._log = home / "server.log"
+        folders = ("IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")
+        env = {name: home / name.lower() for name in folders}
+        extensions = home / "labextensions"
+        extensions.mkdir()
+        (extensions / "pipeline-magic").symlink_to(Path(build).resolve())
+        for name, settings in _SETTINGS.items():
+            path = env["JUPYTER_CONFIG_DIR"] / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
+            _write_json(path, settings)
+        argv = [sys.executable, "-c", _WITHOUT_PACKAGE, "-f", "{connection_file}"]
+        _write_json(
+            env["JUPYTER_DATA_DIR"] / "kernels/bare/kernel.json",
+            {"argv": argv, "display_name": "Bare", "language": "python"},
+        )
+        options = {
+            "ServerApp.ip": "127.0.0.1",
+            "ServerApp.port": 0,
+            "ServerApp.base_url": PREFIX,
+            "ServerApp.root_dir": self.root,
+            "ServerApp.allow_root": True,
+            "IdentityProvider.token": self.token,
+            "LabApp.open_browser": False,
+            "LabApp.labextensions_path": extensions,
+            "LabApp.news_url": None,
+            "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+            "LabApp.extension_manager": "readonly",
+            "LabApp.expose_app_in_browser": True,
+        }
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "jupyterlab", *(f"--{key}={value}" for key, value in options.items())],
+                env=os.environ | {name: str(path) for name, path in env.items()},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        try:
+            self.url = self._address()
+        except BaseException:
+            self.stop()
+            raise
+
+    def _address(self):
+        deadline = time.monotonic() + PATIENCE
+        while self._process.poll() is None and time.monotonic() < deadline:
+            if found := re.search(rf"http://127\.0\.0\.1:[1-9]\d*{PREFIX}", self._log.read_text("utf-8")):
+                return found[0]
+            time.sleep(0.1)
+        raise RuntimeError(f"JupyterLab did not start:\n{self._log.read_text('utf-8')}")
+
+    def stop(self):
+        self._process.terminate()
+        try:
+            self._process.wait(PATIENCE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+    def api(self, path, method="GET"):
+        headers = {"Authorization": f"token {self.token}"}
+        request = urllib.request.Request(f"{self.url}api/{path}", headers=headers, method=method)
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            return json.loads(reply.read() or "null")
+
+
+class Lab:
+    """One page. Cells are counted from zero, in the active notebook."""
+
+    def __init__(self, browser, server, size=(1500, 950)):
+        self.server = server
+        self.page = browser.new_context(viewport={"width": size[0], "height": size[1]}).new_page()
+        self.page.set_default_timeout(PATIENCE * 1000)
+        #: Every address that the page asked for.
+        self.requests = []
+        self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("websocket", lambda socket: self.requests.append(socket.url))
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.panel = self.page.locator("#pipeline-magic-panel")
+        self.page.goto(f"{server.url}lab?token={server.token}")
+        self._restored()
+
+    def _restored(self):
+        self.page.wait_for_function("window.jupyterapp")
+        self.page.evaluate("jupyterapp.restored")
+        self.command("pipeline-magic:show")
+        expect(self.panel).to_be_visible()
+
+    def reload(self, path):
+        self.page.reload()
+        self._restored()
+        self.open(path)
+
+    def command(self, name, **args):
+        self.page.evaluate(
+            "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }", [name, args]
+        )
+
+    def open(self, path, kernel=None):
+        """Open a notebook, or switch to it."""
+        self.page.evaluate(
+            """async args => {
+                const panel = await jupyterapp.commands.execute('docmanager:open', args);
+                await panel.revealed;
+                await panel.sessionContext.ready;
+                window.notebookPanel = panel;
+            }""",
+            {"path": Path(path).relative_to(self.server.root).as_posix()}
+            | ({"kernel": {"name": kernel}} if kernel else {}),
+        )
+
+    def notebook(self, body, argument=None):
+        """Evaluate JavaScript statements that see `panel`, its `cells` and `argument`."""
+        return self.page.evaluate(
+            f"async argument => {{ const panel = notebookPanel, cells = panel.content.widgets; {body} }}",
+            argument,
+        )
+
+    def close_all(self):
+        """Without saving, and with their kernels."""
+        self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(widget => widget.dispose())")
+        for session in self.server.api("sessions"):
+            self.server.api(f"sessions/{session['id']}", "DELETE")
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+
+    def select_cell(self, index):
+        self.notebook("panel.content.deselectAll(); panel.content.activeCellIndex = argument", index)
+
+    def run_cell(self, index):
+        self.select_cell(index)
+        self.command("notebook:run-cell")
+
+    def edit_cell(self, index, source):
+        self.notebook("cells[argument[0]].model.sharedModel.setSource(argument[1])", [index, text_of(source)])
+
+    def sources(self):
+        return self.notebook("return cells.map(cell => cell.model.sharedModel.getSource())")
+
+    def cell(self, index):
+        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell").nth(index)
+
+    def node(self, name):
+        return self.panel.locator(f"[data-node={json.dumps(name, ensure_ascii=False)}]")
+
+    def button(self, name):
+        return self.panel.get_by_role("button", name=name, exact=isinstance(name, str))
+
+    def expect_states(self, **states):
+        for name, state in states.items():
+            expect(self.node(name)).to_have_attribute("data-state", state)
