@@ -144,6 +144,8 @@ class Assessor:
                 parts |= self._parameter_parts(name, held.output.content)
                 if habits.QUERIES in reach.habits:
                     reach += self.code.named_in(self.workspace.parameter(name), reach)
+                if habits.PARSES_DATES in reach.habits:
+                    reach += self._present_in(name)
                 continue
             parts[f"{reasons.INPUT}:{name}"] = held.output.content
             packages.update(held.output.packages)
@@ -159,7 +161,13 @@ class Assessor:
                 packages.update(needed)
         for label, digest in reach.parts.items():
             parts[f"{reasons.CODE}:{label}"] = digest
+        if habits.DRAWS in reach.habits:
+            packages.add("matplotlib")  # `frame.plot()` never names it
         return reach, parts | self._versions(reach.packages | packages)
+
+    def _present_in(self, parameter: str) -> Reach:
+        held = self.code.of(self.workspace.parameter(parameter), f"`{parameter}`")
+        return Reach([piece for piece in held.pieces if habits.names_the_present(piece.texts)])
 
     def _versions(self, packages: frozenset[str]) -> dict[str, str]:
         if packages not in self._library_parts:

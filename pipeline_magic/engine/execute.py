@@ -10,6 +10,7 @@ from typing import Any
 
 from pipeline_magic.engine.capture import Capture, Transcript
 from pipeline_magic.engine.figures import own_figures
+from pipeline_magic.engine.settings import own_settings
 from pipeline_magic.fingerprint import natives, workers
 from pipeline_magic.fingerprint.code import Reach
 from pipeline_magic.fingerprint.observed import Observed
@@ -40,6 +41,8 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
     capture.transcript = job.transcript
     try:
         with (
+            # A node with no outputs always runs, so what it sets is always there for those after it.
+            own_settings(job.reach.habits if node.outputs else set()),
             seeded(node.name, job.reach.seed, [each for piece in pieces for each in piece.generators]),
             own_figures(capture.screen, job.transcript.keep),
             watching_readers(readers),

@@ -34,6 +34,13 @@ def has_a_live_habit(node: Node, reach: Reach) -> Iterator[str]:
     yield from (habit for habit in habits.ALWAYS_RUN if habit in reach.habits)
 
 
+def parses_the_present(node: Node, reach: Reach) -> Iterator[str]:
+    """As in `pd.Timestamp(END)`, where a constant or a parameter says "today"."""
+    if habits.PARSES_DATES in reach.habits and habits.ASKS_THE_DATE not in reach.habits:
+        if habits.names_the_present(text for piece in reach.pieces for text in piece.texts):
+            yield habits.ASKS_THE_DATE
+
+
 def reads_unwatchably(node: Node, reach: Reach) -> Iterator[str]:
     if natives.UNWATCHABLE in reach.habits and not node.reads:
         yield natives.UNWATCHABLE
@@ -46,7 +53,14 @@ def reaches_the_opaque(node: Node, reach: Reach) -> Iterator[str]:
 
 
 #: Reasons that hold whatever is recorded, in the order in which they are given.
-ALWAYS = (marked_always, has_no_outputs, has_a_live_habit, reads_unwatchably, reaches_the_opaque)
+ALWAYS = (
+    marked_always,
+    has_no_outputs,
+    has_a_live_habit,
+    parses_the_present,
+    reads_unwatchably,
+    reaches_the_opaque,
+)
 
 
 def changed_a_global(label: str) -> str:

@@ -15,11 +15,14 @@ STARTS_A_PROGRAM = "it starts a program"
 ASKS_THE_USER = "it asks for typed input"
 LOOKS_UP_NAMES = "it finds code by name, with globals(), eval or exec"
 LISTS_SUBCLASSES = "it finds code with __subclasses__()"
+SETS_A_VARIABLE = "it sets an environment variable; do that in setup"
 ALWAYS_RUN = (ASKS_THE_DATE, CONNECTS, STARTS_A_PROGRAM, ASKS_THE_USER, LOOKS_UP_NAMES, LISTS_SUBCLASSES)
 
 DRAWS = "it draws"
 USES_RANDOM = "it uses random numbers"
 SEEDS = "it seeds a generator"
+PARSES_DATES = "it parses dates"
+SETS_OPTIONS = "it sets a library's options"
 QUERIES = "it evaluates a query"
 READS_DOCSTRINGS = "it reads docstrings"
 
@@ -37,6 +40,7 @@ _SIGNS = {
     ASKS_THE_DATE: CLOCKS,
     DRAWS: _DRAWING,
     USES_RANDOM: _RANDOM,
+    SETS_OPTIONS: {"set_option", "options", "set_config", "seterr"},
     QUERIES: {"query", "eval"},
     READS_DOCSTRINGS: {"__doc__", "getdoc"},
     LISTS_SUBCLASSES: {"__subclasses__"},
@@ -52,10 +56,12 @@ _CLIENTS = {"psycopg", "psycopg2", "pyodbc", "MySQLdb", "oracledb", "connectorx"
 _CONNECTORS = ("connect", "create_engine", "read_sql", "read_database", "read_gbq")
 
 
-def in_syntax(nodes: Iterable[ast.AST]) -> frozenset[str]:
+def in_syntax(nodes: Collection[ast.AST]) -> frozenset[str]:
     found: set[str] = set()
+    timed = (node for node in nodes if isinstance(node, ast.Assign) and _is_epoch(node.value))
+    moments = {target.id for node in timed for target in node.targets if isinstance(target, ast.Name)}
     for node in nodes:
-        if isinstance(node, ast.Call) and _asks_the_date(node):
+        if isinstance(node, ast.Call) and _asks_the_date(node, moments):
             found.add(ASKS_THE_DATE)
         elif isinstance(node, ast.Attribute):
             found |= in_names([node.attr]) - {ASKS_THE_DATE}
@@ -82,7 +88,20 @@ def looked_up_first(nodes: Iterable[ast.AST]) -> frozenset[str]:
     return frozenset(node.id for node in asked if isinstance(node, ast.Name))
 
 
-def _asks_the_date(call: ast.Call) -> bool:
+def names_the_present(texts: Iterable[str]) -> bool:
+    """pandas and NumPy read the clock when they parse one of these."""
+    return any(text.lower() in CLOCKS for text in texts)
+
+
+def _is_epoch(node: ast.AST) -> bool:
+    """`time.time()`, or that moved by a fixed span. The difference of two is a duration."""
+    if isinstance(node, ast.BinOp):
+        return _is_epoch(node.left) and not any(isinstance(part, ast.Name) for part in ast.walk(node.right))
+    return isinstance(node, ast.Call) and called_name(node) in ("time", "time_ns") and not node.args
+
+
+def _asks_the_date(call: ast.Call, moments: set[str]) -> bool:
+    """`moments` are the variables that hold `time.time()`."""
     name = called_name(call)
     arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
     if isinstance(call.func, ast.Attribute) and name in CLOCKS:
@@ -92,7 +111,7 @@ def _asks_the_date(call: ast.Call) -> bool:
     ):
         return True
     if name in _FROM_EPOCH and any(
-        isinstance(inner, ast.Call) and called_name(inner) in ("time", "time_ns") and not inner.args
+        _is_epoch(inner) or (isinstance(inner, ast.Name) and inner.id in moments)
         for argument in arguments
         for inner in ast.walk(argument)
     ):
@@ -121,5 +140,9 @@ def of_library(chain: Chain) -> Iterable[str]:
         yield DRAWS
     if "random" in chain or package in _RANDOM_PACKAGES:
         yield USES_RANDOM
+    if name in _DATE_PARSERS:
+        yield PARSES_DATES
+    if name in _SIGNS[SETS_OPTIONS]:
+        yield SETS_OPTIONS
     if name in _SEEDERS:
         yield SEEDS

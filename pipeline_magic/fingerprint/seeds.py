@@ -84,14 +84,23 @@ def _derive(source: str, node: str) -> int:
     return int(digest_plain((source, node))[:8], 16)
 
 
+def put_back_globals(stack: ExitStack) -> None:
+    for generator in _global_generators():
+        _put_back(generator, stack)
+
+
+def _put_back(generator: Any, stack: ExitStack) -> None:
+    if hasattr(generator, "getstate"):
+        stack.callback(generator.setstate, generator.getstate())
+    else:
+        stack.callback(generator.set_state, generator.get_state())
+
+
 def _reseed(generator: Any, seed: int, stack: ExitStack) -> None:
     if hasattr(generator, "bit_generator"):
         bits = generator.bit_generator
         stack.callback(setattr, bits, "state", bits.state)
         bits.state = type(bits)(seed).state
         return
-    if hasattr(generator, "getstate"):
-        stack.callback(generator.setstate, generator.getstate())
-    else:
-        stack.callback(generator.set_state, generator.get_state())
+    _put_back(generator, stack)
     generator.seed(seed)

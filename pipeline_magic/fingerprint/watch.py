@@ -169,6 +169,12 @@ def _program(observed: Observed, by: Caller, *rest: Any) -> None:
         observed.habits.add(habits.STARTS_A_PROGRAM)
 
 
+def _sets_variable(observed: Observed, by: Caller, *rest: Any) -> None:
+    # Later nodes would see it only in the runs where this one is not reused.
+    if by.is_user:
+        observed.habits.add(habits.SETS_A_VARIABLE)
+
+
 def _connection(observed: Observed, by: Caller, *rest: Any) -> None:
     if {"multiprocessing", "socketpair"}.isdisjoint(by.standard):
         observed.habits.add(habits.CONNECTS)
@@ -204,6 +210,8 @@ _HANDLERS: dict[str, Handler] = {
     "os.system": _program,
     "os.posix_spawn": _program,
     "os.spawn": _program,
+    "os.putenv": _sets_variable,
+    "os.unsetenv": _sets_variable,
     "socket.connect": _connection,
     "socket.getaddrinfo": _connection,
     "socket.sendto": _connection,

@@ -27,7 +27,7 @@ from pipeline_magic.fingerprint.files import MISSING, digest_content, stamp, uns
 from pipeline_magic.fingerprint.hashing import digest_bytes
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.ownership import is_user_file, process_start
-from pipeline_magic.fingerprint.patches import patch_libraries, patched
+from pipeline_magic.fingerprint.patches import patched
 from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.source.changes import changes, roots
 from pipeline_magic.source.scope import Import, imports_of, modules_imported, own_nodes
@@ -135,10 +135,8 @@ class _Loader(SourceFileLoader):
             )
         code: CodeType = compile(source, self.path, "exec", dont_inherit=True)
         loaded = _Loaded(module, self.path, source)
-        with patched():
-            patch_libraries()
-            with watching(loaded.observed):
-                exec(code, vars(module))
+        with patched(), watching(loaded.observed):
+            exec(code, vars(module))
         _retired.pop(self.name, None)
         _loaded[self.name] = loaded
 

@@ -1,0 +1,53 @@
+"""Library settings that a node changes end with it: the next node must not depend on whether it ran."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from pipeline_magic.fingerprint import habits, seeds
+
+# Matplotlib sets these itself, when the first figure is made.
+_SESSION_SETTINGS = ("backend", "interactive")
+
+
+@contextmanager
+def own_settings(node_habits: set[str]) -> Iterator[None]:
+    with ExitStack() as stack:
+        if habits.SEEDS in node_habits:
+            seeds.put_back_globals(stack)
+        if habits.DRAWS in node_habits and (style := _attribute("matplotlib", "rcParams")):
+            kept = {key: value for key, value in dict.items(style) if key not in _SESSION_SETTINGS}
+            stack.callback(dict.update, style, kept)
+        if habits.SETS_OPTIONS in node_habits:
+            _put_back_options(stack)
+        yield
+
+
+def _attribute(module: str, name: str) -> Any:
+    return getattr(sys.modules.get(module), name, None)
+
+
+def _put_back_options(stack: ExitStack) -> None:
+    if context := _attribute("sklearn", "config_context"):
+        stack.enter_context(context())
+    if context := _attribute("numpy", "errstate"):
+        stack.enter_context(context(**_attribute("numpy", "geterr")()))
+    if options := _attribute("pandas", "options"):
+        stack.callback(_restore_pandas, dict(_flattened(options.d, "")))
+
+
+def _flattened(options: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in options.items():
+        yield from (
+            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+        )
+
+
+def _restore_pandas(before: dict[str, Any]) -> None:
+    pandas = sys.modules["pandas"]
+    for key, value in dict(_flattened(pandas.options.d, "")).items():
+        if key in before and before[key] != value:
+            pandas.set_option(key, before[key])
