@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pipeline_magic.errors import PipelineMagicError
 
 if TYPE_CHECKING:
     from pipeline_magic.engine.events import Listener
     from pipeline_magic.project.context import Context
+    from pipeline_magic.project.overview import Overview
     from pipeline_magic.views.table import Table
 
 
@@ -24,6 +24,8 @@ class CheckFailed(PipelineMagicError):
 
 class Host:
     """A terminal."""
+
+    shows_pictures = False
 
     def context(self, notebooks: Sequence[Path] = ()) -> Context:
         from pipeline_magic.project.context import load_context
@@ -43,6 +45,10 @@ class Host:
 
         print(table.text(has_colour(sys.stdout)))
 
+    def show_picture(self, overview: Overview) -> None:
+        """Only for a host that `shows_pictures`."""
+        raise NotImplementedError
+
     def fail(self, error: BaseException) -> None:
         """A node failed."""
         import traceback
@@ -54,13 +60,13 @@ class Host:
         raise SystemExit(1)
 
     @contextmanager
-    def json_only(self) -> Iterator[Callable[[Any], None]]:
-        """Send all output to standard error, native code's too. Yields the way to write JSON."""
+    def reserved_stdout(self) -> Iterator[Callable[[str], object]]:
+        """Send all output to standard error, native code's too. Yields the way to write a document."""
         real = sys.stdout
         real.flush()
         saved = os.dup(1)
         os.dup2(2, 1)
-        documents: list[Any] = []
+        documents: list[str] = []
         try:
             with redirect_stdout(sys.stderr):
                 yield documents.append
@@ -68,5 +74,4 @@ class Host:
             real.flush()
             os.dup2(saved, 1)
             os.close(saved)
-            for document in documents:
-                print(json.dumps(document), file=real)
+            real.writelines(documents)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,7 @@ _SLICES = {
 notebooks_argument = click.argument(
     "notebooks", nargs=-1, type=click.Path(path_type=Path), metavar="[NOTEBOOK]..."
 )
+params_option = click.option("--params", multiple=True, metavar="a.b=1", help="Set parameters for this call.")
 env_option = click.option(
     "--env", "-e", metavar="NAME", help="Lay conf/NAME over conf/base, instead of conf/local."
 )
@@ -36,19 +38,27 @@ json_option = click.option(
 )
 
 
-def _shared_options(command: F) -> F:
-    options = [
-        notebooks_argument,
-        *(click.option(*flags, multiple=True, metavar="A,B", help=text) for flags, text in _SLICES.items()),
-        click.option("--only", is_flag=True, help="Exactly the slice, on its inputs as they are stored."),
-        click.option("--params", multiple=True, metavar="a.b=1", help="Set parameters for this call."),
-        env_option,
-        click.option("--load-versions", multiple=True, metavar="NAME:VERSION", help="Read these versions."),
-        json_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+slice_options = _together(
+    notebooks_argument,
+    *(click.option(*flags, multiple=True, metavar="A,B", help=text) for flags, text in _SLICES.items()),
+)
+_shared_options = _together(
+    slice_options,
+    click.option("--only", is_flag=True, help="Exactly the slice, on its inputs as they are stored."),
+    params_option,
+    env_option,
+    click.option("--load-versions", multiple=True, metavar="NAME:VERSION", help="Read these versions."),
+    json_option,
+)
 
 
 @contextmanager
@@ -56,7 +66,11 @@ def json_output(host: Host, wanted: bool) -> Iterator[Callable[[Any], None] | No
     if not wanted:
         yield None
         return
-    with host.json_only() as write:
+    with host.reserved_stdout() as write_text:
+
+        def write(document: Any) -> None:
+            write_text(json.dumps(document) + "\n")
+
         try:
             yield write
         except DefinitionError as error:

@@ -8,7 +8,7 @@ import sys
 import click
 
 from pipeline_magic import __version__
-from pipeline_magic.cli import cache, convert, run
+from pipeline_magic.cli import cache, convert, plot, run
 from pipeline_magic.cli.host import Host
 from pipeline_magic.errors import DefinitionError, PipelineMagicError
 
@@ -21,7 +21,7 @@ def tree() -> None:
     """Run notebook cells as a data pipeline, rerunning only what an edit affects."""
 
 
-for command in (run.run, run.build, run.status, convert.convert, cache.cache):
+for command in (run.run, run.build, run.status, plot.plot, convert.convert, cache.cache):
     tree.add_command(command)
 
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import click
 from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
+from IPython.display import display as publish
 
 from pipeline_magic.cli import tree
 from pipeline_magic.cli.host import Host
@@ -25,12 +24,14 @@ from pipeline_magic.ipython.session import Session
 from pipeline_magic.notebook.cells import Cell
 from pipeline_magic.notebook.header import uncommented
 from pipeline_magic.project.context import Context
+from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.table import Table
 
 
 class ShellHost(Host):
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.shows_pictures = session.in_kernel
         self.error: BaseException | None = None
 
     def context(self, notebooks: Sequence[Path] = ()) -> Context:
@@ -42,15 +43,20 @@ class ShellHost(Host):
     def show(self, table: Table) -> None:
         display.show_table(table)
 
+    def show_picture(self, overview: Overview) -> None:
+        from pipeline_magic.views.pictures import inline
+
+        publish(inline.bundle(overview), raw=True)
+
     def fail(self, error: BaseException) -> None:
         """The magic raises it, so that no frame of click's stands in the traceback."""
         self.error = error
 
     @contextmanager
-    def json_only(self) -> Iterator[Callable[[Any], None]]:
+    def reserved_stdout(self) -> Iterator[Callable[[str], object]]:
         real = sys.stdout
         with redirect_stdout(sys.stderr):
-            yield lambda document: print(json.dumps(document), file=real)
+            yield real.write
 
 
 @click.command()
@@ -71,8 +77,22 @@ def edit(host: ShellHost, /, node: str) -> None:
     )
 
 
+@click.command()
+@click.pass_obj
+def panel(host: ShellHost, /) -> None:
+    """Show the graph with a slice chooser, a Run button and progress, as a widget."""
+    if not host.shows_pictures:
+        raise DefinitionError("A terminal cannot show the panel. Use `%pipeline plot` and `%pipeline run`.")
+    from pipeline_magic.ipython.widgets import Controls
+
+    publish(Controls(host.session).view)
+
+
 commands = click.Group(
-    "%pipeline", {**tree.commands, "edit": edit}, help=tree.help, context_settings=tree.context_settings
+    "%pipeline",
+    {**tree.commands, "edit": edit, "panel": panel},
+    help=tree.help,
+    context_settings=tree.context_settings,
 )
 
 
@@ -88,6 +108,8 @@ class Magics:
         %pipeline run --to-nodes train     a slice; also --nodes, --from-nodes, --tags, --to-outputs, --only
         %pipeline run --params vat=0.25    with other parameters; --force reruns the slice
         %pipeline status --diff            what is out of date, and why
+        %pipeline plot                     the graph and its states; -o FILE saves it
+        %pipeline panel                    the graph with run controls, as a widget
         %pipeline convert --all            export the saved notebooks as modules
         %pipeline edit NODE                a module's node, as a cell to debug
         %pipeline cache info               also prune, clear, and accept NODE
