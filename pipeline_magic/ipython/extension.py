@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from pipeline_magic.engine.events import RunResult, Status
@@ -75,6 +76,9 @@ def _register_displays(session: Session) -> None:
     formatters = session.shell.display_formatter.formatters
     for kind, table in tables.items():
         formatters["text/html"].for_type(kind, lambda value, table=table: table(value).html())
-        formatters["text/plain"].for_type(
-            kind, lambda value, out, _, table=table: out.text(table(value).text())
-        )
+        formatters["text/plain"].for_type(kind, partial(_as_text, table))
+
+
+def _as_text(table: Callable[[Any], Table], value: Any, printer: Any, cycle: bool) -> None:
+    """Inside a dict or a list there is room for one line only."""
+    printer.text(repr(value).splitlines()[0] if len(printer.stack) > 1 else table(value).text())

@@ -57,8 +57,7 @@ class _Lookup:
         self.fault: DefinitionError | None = None
         self.makers: dict[str, Node] = {}
         try:
-            pipelines = [*reversed(now.pipelines.values()), now.pipelines["__default__"]]
-            self.makers = {name: nodes[0] for each in pipelines for name, nodes in each.producers.items()}
+            self.makers = {name: each.producers[name][0] for name, each in now.makers.items()}
         except DefinitionError as error:
             self.fault = error
 
@@ -76,7 +75,7 @@ class _Lookup:
         """The record that holds the dataset, and why that is out of date."""
         node = self.makers[name]
         try:
-            plan: Plan = self.now.asking(pipeline=self.now.maker(name), nodes=[node.name]).plan(
+            plan: Plan = self.now.asking(pipeline=self.now.makers[name], nodes=[node.name]).plan(
                 self.workspace
             )
             with surveying(self.workspace, plan) as survey:

@@ -43,6 +43,8 @@ class Context:
         #: Datasets that live only in this process.
         self.session_datasets: dict[str, AbstractDataset] = {}
         self.overwritten: dict[str, Any] = {}
+        #: By output, the pipelines that were handed to `run`, so that what they made can be loaded.
+        self._given: dict[str, Pipeline] = {}
 
     @property
     def root(self) -> Path:
@@ -80,7 +82,7 @@ class Context:
         __tracebackhide__ = True
         request = Request.of(**flags)
         with self.snapshot(request) as now:
-            maker = request.pipeline or now.maker(name)
+            maker = request.pipeline or now.makers.get(name)
             if maker is None:
                 return self.catalog.load(name)
             result = self._run(now.asking(pipeline=maker, to_outputs=[name]), [name], None)
@@ -110,6 +112,8 @@ class Context:
         self, request: Request, listener: Listener | None = None, keep: Iterable[str] = ()
     ) -> RunResult:
         """As `run`, but a node's failure is only in the result."""
+        if isinstance(request.pipeline, Pipeline):
+            self._given |= dict.fromkeys(request.pipeline.producers, request.pipeline)
         with self.snapshot(request) as now:
             return self._run(now, keep, listener)
 
@@ -137,7 +141,7 @@ class Context:
     @contextmanager
     def snapshot(self, request: Request) -> Iterator[Snapshot]:
         request = dataclasses.replace(request, env=request.env or self.env)
-        with snapshot(self.layout, request, self.front) as now:
+        with snapshot(self.layout, request, self.front, self._given) as now:
             yield now
 
     def workspace(self, now: Snapshot, offline: bool = False) -> Workspace:

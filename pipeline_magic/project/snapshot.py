@@ -27,8 +27,10 @@ from pipeline_magic.project.request import Request
 
 
 class Snapshot:
-    def __init__(self, layout: Layout, request: Request, front: Front, batch: Batch) -> None:
-        self.layout, self.request, self._batch = layout, request, batch
+    def __init__(
+        self, layout: Layout, request: Request, front: Front, batch: Batch, given: Mapping[str, Pipeline]
+    ) -> None:
+        self.layout, self.request, self._batch, self._given = layout, request, batch, given
         # Naming the live notebook means its saved file.
         is_live = set(front.notebook_names()).isdisjoint(batch.names)
         self.replaced = [*front.notebook_names(), *batch.names]
@@ -56,10 +58,11 @@ class Snapshot:
             found = _overlaid(found, layer) if layer else found
         return found
 
-    def maker(self, dataset: str) -> Pipeline | None:
-        """The first pipeline with a node that makes it."""
-        candidates = [self.pipelines[DEFAULT], *self.pipelines.values()]
-        return next((pipeline for pipeline in candidates if dataset in pipeline.producers), None)
+    @cached_property
+    def makers(self) -> dict[str, Pipeline]:
+        """For each output, the first pipeline that makes it. One that was only handed to `run` comes last."""
+        ranked = [*reversed(self.pipelines.values()), self.pipelines[DEFAULT]]
+        return {**self._given, **{name: each for each in ranked for name in each.producers}}
 
     def asking(self, **changes: Any) -> Snapshot:
         """The same moment, for another slice."""
@@ -141,7 +144,9 @@ def _overlaid(pipelines: Mapping[str, Pipeline], layer: Mapping[str, Pipeline]) 
 
 
 @contextmanager
-def snapshot(layout: Layout, request: Request, front: Front) -> Iterator[Snapshot]:
+def snapshot(
+    layout: Layout, request: Request, front: Front, given: Mapping[str, Pipeline]
+) -> Iterator[Snapshot]:
     modules.activate(layout.root, front.folders())
     modules.refresh()
     documents = open_documents(layout, request.notebooks)
@@ -155,4 +160,4 @@ def snapshot(layout: Layout, request: Request, front: Front) -> Iterator[Snapsho
         if each.module
     }
     with modules.substituted(texts):
-        yield Snapshot(layout, request, front, batch)
+        yield Snapshot(layout, request, front, batch, given)

@@ -1,5 +1,6 @@
 import pytest
 
+from pipeline_magic import Pipeline, node
 from tests.harness import Project
 
 PART = """
@@ -77,3 +78,16 @@ def test_two_projects_with_one_package_name_do_not_mix_in_one_process(parts, tmp
     first, second = parts.context(), other.context()
 
     assert [context.compute("two_out") for context in (first, second, first)] == ["2", "other", "2"]
+
+
+def test_what_a_given_pipeline_made_can_be_loaded_and_computed(project, capsys):
+    project.write("conf/base/parameters.yml", "n: 2")
+    context = project.context()
+    context.run(Pipeline([node(lambda n: n * 10, "params:n", "tens")]))
+    assert (context.catalog.load("tens"), context.catalog.list()) == (20, ["tens"])
+
+    project.write("conf/base/parameters.yml", "n: 3")
+
+    assert context.catalog.load("tens") == 20
+    assert "out of date" in capsys.readouterr().err
+    assert context.compute("tens") == 30
