@@ -65,6 +65,7 @@ export function Filters({ children }: React.PropsWithChildren): React.JSX.Elemen
   const tags = useMemo(() => distinct(nodes.flatMap(node => node.tags)), [nodes]);
   const namespaces = useMemo(() => distinct(nodes.flatMap(node => enclosing(node.namespace))), [nodes]);
   const { pipeline, tag, hideDatasets } = filters;
+  const narrowing = pipeline || pipelines.some(name => nodes.some(node => !node.pipelines.includes(name)));
   const tagged = nodes.filter(node => node.tags.includes(tag));
   return (
     <>
@@ -88,7 +89,7 @@ export function Filters({ children }: React.PropsWithChildren): React.JSX.Elemen
         </div>
         <Choice
           label="Pipeline"
-          names={pipelines}
+          names={narrowing ? pipelines : []}
           value={pipeline}
           choose={name => setFilters({ pipeline: name })}
         />

@@ -22,3 +22,12 @@ export function Output({ items }: { items: readonly Shown[] }): React.JSX.Elemen
     </div>
   );
 }
+
+/** The kernel's messages put names between backticks. */
+export function Prose({ text }: { text: string }): React.JSX.Element {
+  return (
+    <>
+      {text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+    </>
+  );
+}

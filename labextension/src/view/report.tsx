@@ -1,13 +1,11 @@
-/** The lines around the graph: faults of definition, the count by state, and the latest run. */
+/** The lines around the graph: faults of definition, and the latest run. */
 
 import React from 'react';
 
-import type { NodeState } from '../protocol';
 import type { IPanelState } from '../tokens';
 import { counted, withoutColours } from './format';
-import { URGENCY } from './graph/scene';
-import { Icon, StateChip } from './icons';
-import { Output } from './output';
+import { Icon } from './icons';
+import { Output, Prose } from './output';
 
 export function Problems({ problems }: { problems: readonly string[] }): React.JSX.Element | null {
   return problems.length ? (
@@ -18,29 +16,13 @@ export function Problems({ problems }: { problems: readonly string[] }): React.J
       </summary>
       <ul role="alert">
         {problems.map((problem, index) => (
-          <li key={index}>{problem}</li>
+          <li key={index}>
+            <Prose text={problem} />
+          </li>
         ))}
       </ul>
     </details>
   ) : null;
-}
-
-/** Doubles as the legend of the state icons. */
-export function Tally({ state }: { state: IPanelState }): React.JSX.Element {
-  const counts = new Map<NodeState, number>();
-  state.statuses.forEach(status => counts.set(status.state, (counts.get(status.state) ?? 0) + 1));
-  return (
-    <div className="pm-bar pm-tally">
-      {URGENCY.filter(name => counts.has(name)).map(name => (
-        <StateChip key={name} state={name} count={counts.get(name)} />
-      ))}
-      {state.busy && !state.run && (
-        <span className="pm-end pm-busy" title="A run starts when the running cell ends">
-          Kernel busy
-        </span>
-      )}
-    </div>
-  );
 }
 
 export function Report({ state: { run, log, outcome } }: { state: IPanelState }): React.JSX.Element | null {
@@ -58,7 +40,9 @@ export function Report({ state: { run, log, outcome } }: { state: IPanelState })
       {!run && outcome && (
         <div className={`pm-outcome pm-is-${outcome.failed ? 'failed' : 'fresh'}`} role="status">
           <Icon name={outcome.failed ? 'failed' : 'check'} />
-          <span>{withoutColours(outcome.text)}</span>
+          <span>
+            <Prose text={withoutColours(outcome.text)} />
+          </span>
         </div>
       )}
       {log.length > 0 && (

@@ -18,10 +18,11 @@ import {
   search,
   stillValid
 } from './graph/scene';
-import { Problems, Report, Tally } from './report';
+import { Problems, Report } from './report';
 import { RunBar } from './run-bar';
 import { Search } from './search';
 import { type ISession, type RunOptions, Session } from './session';
+import { Tally } from './tally';
 import { topologyOf, wouldRun } from './topology';
 
 interface IProps {
@@ -69,6 +70,14 @@ export function Workspace({ model, state, graph, wide }: IProps): React.JSX.Elem
     }
   };
 
+  // The first click opens the details, which may move the item from under the second.
+  const onDoubleClick = ({ target }: React.MouseEvent): void => {
+    const item = selected.at(-1);
+    if (item && target instanceof Element && !target.closest('.pm-details, .pm-zoom')) {
+      open(item);
+    }
+  };
+
   return (
     <Session.Provider value={{ model, state, topology, filters, setFilters, options, preview, select }}>
       <div className="pm-head">
@@ -84,7 +93,7 @@ export function Workspace({ model, state, graph, wide }: IProps): React.JSX.Elem
         </Filters>
       </div>
       <Problems problems={graph.problems} />
-      <div className="pm-body">
+      <div className="pm-body" onDoubleClick={onDoubleClick}>
         <div className="pm-stage">
           {scene.items.size ? (
             <Canvas
@@ -102,6 +111,11 @@ export function Workspace({ model, state, graph, wide }: IProps): React.JSX.Elem
           ) : (
             <NothingShown />
           )}
+          {state.busy && !state.run && (
+            <span className="pm-busy" title="A run starts when the running cell ends">
+              Kernel busy
+            </span>
+          )}
           {previewed && forecast && (
             <div className="pm-forecast" role="tooltip">
               {forecast.size ? `Would run ${counted(forecast.size, 'node')}` : 'Nothing to run'}
@@ -112,7 +126,7 @@ export function Workspace({ model, state, graph, wide }: IProps): React.JSX.Elem
         {(wide || selected.length > 0) && <Inspector selected={selected} open={open} />}
       </div>
       <Report state={state} />
-      <Tally state={state} />
+      <Tally scene={scene} selected={selected.at(-1)} />
     </Session.Provider>
   );
 }

@@ -2,7 +2,7 @@ import React from 'react';
 
 import type { IDataset, Preview } from '../../protocol';
 import { Icon } from '../icons';
-import { Figure } from '../output';
+import { Figure, Prose } from '../output';
 import { useSession } from '../session';
 import { Facts, Heading, Section } from './parts';
 import { RequestNote, useDetails } from './request';
@@ -55,7 +55,12 @@ export function DatasetDetails({ dataset }: { dataset: IDataset }): React.JSX.El
   const producers = topology.producersOf(name);
   const readers = topology.graph.nodes.filter(node => node.inputs.includes(name)).map(node => node.name);
   const statuses = (producers.length ? producers : readers).map(node => state.statuses.get(node));
-  const request = useDetails('dataset', name, JSON.stringify([dataset, statuses]));
+  // A parameter costs nothing to load, so it is asked for again with every graph.
+  const request = useDetails(
+    'dataset',
+    name,
+    kind === 'parameter' ? dataset : JSON.stringify([dataset, statuses])
+  );
   const details = request.details?.kind === 'dataset' ? request.details : undefined;
   return (
     <>
@@ -85,7 +90,13 @@ export function DatasetDetails({ dataset }: { dataset: IDataset }): React.JSX.El
           ['Made by', producers.join(', ')]
         ]}
       />
-      {details?.note && <p className="pm-note">{details.note}</p>}
+      {details?.note && (
+        <p className="pm-note">
+          <span>
+            <Prose text={details.note} />
+          </span>
+        </p>
+      )}
       {details?.preview && (
         <Section title="Preview">
           <Previewed preview={details.preview} />

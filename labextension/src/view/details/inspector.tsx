@@ -89,7 +89,12 @@ function Content({ selected, open }: IProps): React.JSX.Element {
 
 export function Inspector(props: IProps): React.JSX.Element {
   return (
-    <section key={props.selected.map(item => item.id).join()} className="pm-details" aria-label="Details">
+    <section
+      key={props.selected.map(item => item.id).join()}
+      className="pm-details"
+      aria-label="Details"
+      data-empty={!props.selected.length}
+    >
       <Content {...props} />
     </section>
   );

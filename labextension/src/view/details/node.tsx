@@ -1,44 +1,27 @@
-import React from 'react';
+import React, { useMemo } from 'react';
 
 import type { INode, INodeDetails } from '../../protocol';
 import { duration, withoutColours } from '../format';
 import { Icon, IconButton, StateChip } from '../icons';
-import { Output } from '../output';
+import { Output, Prose } from '../output';
 import { RunButton } from '../run-button';
 import { useSession } from '../session';
 import { pipelineFor } from '../topology';
+import { Diff } from './diff';
 import { Facts, Heading, Section } from './parts';
 import { RequestNote, useDetails } from './request';
-
-const DIFF_CLASSES: Partial<Record<string, string>> = { '+': 'pm-added', '-': 'pm-removed', '@': 'pm-hunk' };
-
-function Diff({ diff }: { diff: string }): React.JSX.Element {
-  const lines = diff
-    .replace(/^--- .*\n\+\+\+ .*\n(@@.*\n)?/, '')
-    .trimEnd()
-    .split('\n');
-  return (
-    <pre className="pm-diff">
-      {lines.map((line, index) => (
-        <span key={index} className={DIFF_CLASSES[line.charAt(0)]}>
-          {`${line}\n`}
-        </span>
-      ))}
-    </pre>
-  );
-}
 
 function Fetched({ details: { diff, traceback, output } }: { details: INodeDetails }): React.JSX.Element {
   return (
     <>
-      {diff && (
-        <Section title="Changes since it last ran">
-          <Diff diff={diff} />
-        </Section>
-      )}
       {traceback && (
         <Section title="Traceback">
           <pre className="pm-stderr">{withoutColours(traceback)}</pre>
+        </Section>
+      )}
+      {diff && (
+        <Section title="Changes since it last ran">
+          <Diff diff={diff} />
         </Section>
       )}
       {output.length > 0 && (
@@ -54,8 +37,12 @@ export function NodeDetails({ node }: { node: INode }): React.JSX.Element {
   const { model, state, filters, setFilters } = useSession();
   const { name, namespace, cell, file } = node;
   const status = state.statuses.get(name) ?? node.status;
-  // A second edit leaves the status as it was, but not the diff.
-  const request = useDetails('node', name, JSON.stringify([status, cell?.source]));
+  // Each graph brings a new `node`. After a second edit the status is as it was, but the diff is not.
+  const request = useDetails(
+    'node',
+    name,
+    useMemo(() => [node, status], [node, status])
+  );
   const pipeline = pipelineFor([node], filters.pipeline);
   const shapes = Object.entries(status.shapes).map(([output, shape]) => (
     <div key={output}>{`${output}: ${shape}`}</div>
@@ -105,7 +92,9 @@ export function NodeDetails({ node }: { node: INode }): React.JSX.Element {
         >
           <ul>
             {status.reasons.map((reason, index) => (
-              <li key={index}>{reason}</li>
+              <li key={index}>
+                <Prose text={reason} />
+              </li>
             ))}
           </ul>
         </Section>

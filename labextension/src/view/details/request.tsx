@@ -1,6 +1,6 @@
 /** Details come from the kernel, which answers only between cells. */
 
-import React, { useEffect, useState } from 'react';
+import React, { useEffect, useRef, useState } from 'react';
 
 import type { Details } from '../../protocol';
 import { Icon } from '../icons';
@@ -13,21 +13,34 @@ export interface IRequest {
   pending: boolean;
 }
 
-/** Asks again when `version` changes. The caller is keyed by the name, so no answer outlives its subject. */
-export function useDetails(kind: Details['kind'], name: string, version: string): IRequest {
+/** An arrow key that is held down passes over datasets without loading each. */
+const DELAY_MS = 60;
+
+/**
+ * Asks again when `version` changes, but one request at a time, so that a long run does not queue hundreds.
+ * The caller is keyed by the name, so no answer outlives its subject.
+ */
+export function useDetails(kind: Details['kind'], name: string, version: unknown): IRequest {
   const { model } = useSession();
-  const [answer, setAnswer] = useState<{ version?: string; details?: Details; error?: string }>({});
+  const [answer, setAnswer] = useState<{ version?: unknown; details?: Details; error?: string }>({});
+  const awaited = useRef(false);
   useEffect(() => {
-    let wanted = true;
-    model.details(kind, name).then(
-      details => wanted && setAnswer({ version, details }),
-      (error: unknown) =>
-        wanted && setAnswer({ version, error: error instanceof Error ? error.message : String(error) })
-    );
-    return () => {
-      wanted = false;
+    if (awaited.current || answer.version === version) {
+      return undefined;
+    }
+    const settle = (result: typeof answer): void => {
+      awaited.current = false;
+      setAnswer({ ...result, version });
     };
-  }, [model, kind, name, version]);
+    const timer = setTimeout(() => {
+      awaited.current = true;
+      model.details(kind, name).then(
+        details => settle({ details }),
+        (error: unknown) => settle({ error: error instanceof Error ? error.message : String(error) })
+      );
+    }, DELAY_MS);
+    return () => clearTimeout(timer);
+  }, [model, kind, name, version, answer]);
   return { details: answer.details, error: answer.error, pending: answer.version !== version };
 }
 

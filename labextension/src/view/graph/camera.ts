@@ -5,27 +5,35 @@ import { type RefObject, useLayoutEffect, useRef, useState } from 'react';
 
 import { type IBox, type ILayout, type ISize, least } from './geometry';
 
-export const MIN_ZOOM = 0.005;
+export const MIN_ZOOM = 0.001;
 export const MAX_ZOOM = 2;
-const READABLE_ZOOM = 0.72;
+/** Text can just be read at the first. A graph that does not fit even then opens at the second. */
+const READABLE_ZOOM = 0.7;
+const COMFORTABLE_ZOOM = 0.9;
 const LARGEST_FIT = 1.15;
 const MARGIN = 12;
 
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 
+/** The shift that brings a point nearest the middle, without trading graph for empty space. */
+function centring(point: number, length: number, room: number): number {
+  const spare = room - length;
+  return spare >= 0 ? spare / 2 : clamp(room / 2 - point, spare - MARGIN, MARGIN);
+}
+
 /** The whole graph if it fits at `smallest`, and otherwise its beginning. */
 function framed(layout: ILayout, size: ISize, smallest: number): Viewport {
   const across = (size.width - 2 * MARGIN) / layout.width;
   const whole = Math.min(across, (size.height - 2 * MARGIN) / layout.height);
-  const zoom = clamp(whole, smallest, LARGEST_FIT);
-  const [spareX, spareY] = [size.width - layout.width * zoom, size.height - layout.height * zoom];
+  const partial = across >= smallest ? Math.min(across, COMFORTABLE_ZOOM) : COMFORTABLE_ZOOM;
+  const zoom = whole >= smallest ? Math.min(whole, LARGEST_FIT) : partial;
+  const spareY = size.height - layout.height * zoom;
   const first = least(
     layout.boxes.values(),
     box => box.y * layout.width + Math.abs(box.x - layout.width / 2)
   );
-  const x =
-    spareX >= 0 ? spareX / 2 : clamp(size.width / 2 - (first?.x ?? 0) * zoom, spareX - MARGIN, MARGIN);
-  return { zoom, x, y: Math.max(MARGIN, spareY / 2) };
+  const x = centring((first?.x ?? 0) * zoom, layout.width * zoom, size.width);
+  return { zoom, x, y: clamp(spareY / 2, MARGIN, smallest < READABLE_ZOOM ? Infinity : 2 * MARGIN) };
 }
 
 /** How far the view must move to show the whole box. */
@@ -43,12 +51,16 @@ function offset(view: Viewport, size: ISize, box: IBox): [number, number] {
 const inView = (view: Viewport, size: ISize, box: IBox): boolean =>
   offset(view, size, box).every(by => by === 0);
 
-function showing(view: Viewport, size: ISize, box: IBox): Viewport {
+function showing(view: Viewport, size: ISize, layout: ILayout, box: IBox): Viewport {
   if (view.zoom >= READABLE_ZOOM / 2 && inView(view, size, box)) {
     return view;
   }
-  const zoom = Math.max(view.zoom, READABLE_ZOOM);
-  const centred = { zoom, x: size.width / 2 - box.x * zoom, y: size.height / 2 - box.y * zoom };
+  const zoom = view.zoom < READABLE_ZOOM ? COMFORTABLE_ZOOM : view.zoom;
+  const centred = {
+    zoom,
+    x: centring(box.x * zoom, layout.width * zoom, size.width),
+    y: centring(box.y * zoom, layout.height * zoom, size.height)
+  };
   const [dx, dy] = offset(view, size, box);
   return zoom > view.zoom ? centred : { zoom, x: dx ? centred.x : view.x, y: dy ? centred.y : view.y };
 }
@@ -100,7 +112,7 @@ export function useCamera(
     const usable = kept && [...layout.boxes.values()].some(box => inView(kept, size, box));
     const start = usable ? kept : framed(layout, size, READABLE_ZOOM);
     const box = target ? layout.boxes.get(target) : undefined;
-    const view = box ? showing(start, size, box) : start;
+    const view = box ? showing(start, size, layout, box) : start;
     const fits = layout.width * view.zoom <= size.width && layout.height * view.zoom <= size.height;
     held.current = usable || (view !== start && !fits) ? { view, frameKey } : null;
     setViewport(view);

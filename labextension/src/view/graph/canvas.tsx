@@ -135,9 +135,10 @@ export function Canvas(props: IProps): React.JSX.Element {
               defaultViewport={camera.viewport}
               viewport={camera.viewport}
               onViewportChange={camera.moveTo}
-              onNodeClick={(event, { id }) => choose(id, event.shiftKey || event.ctrlKey || event.metaKey)}
-              onNodeDoubleClick={() => current && open(current)}
-              onPaneClick={() => setSelection([])}
+              onNodeClick={(event, { id }) =>
+                event.detail < 2 && choose(id, event.shiftKey || event.ctrlKey || event.metaKey)
+              }
+              onPaneClick={event => event.detail < 2 && setSelection([])}
             >
               <ViewportPortal>
                 <Links layout={layout} selected={selectedIds} lit={lit} />

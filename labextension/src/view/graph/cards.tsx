@@ -30,7 +30,7 @@ export function datasetIcon(dataset: IDataset): IconName {
 
 function caption({ state, error, shapes, seconds, lastRun, reasons }: IStatus): string {
   if (state !== 'fresh') {
-    return (state === 'failed' && error) || (state === 'stale' && reasons[0]) || state;
+    return (state === 'failed' && error) || (state === 'stale' && reasons[0]?.replaceAll('`', '')) || state;
   }
   const [shape] = Object.values(shapes).filter(text => / \d/.test(text));
   const time = lastRun === 'ran' && seconds !== null ? duration(seconds) : (lastRun ?? 'fresh');

@@ -16,8 +16,8 @@ export interface IBox extends IPoint, ISize {
 export interface IRoute {
   from: IBox;
   to: IBox;
-  /** Where it passes the rows between its ends. */
-  via: IPoint[];
+  /** Empty boxes, where it passes the rows between its ends. */
+  via: IBox[];
 }
 
 /** The boxes lie between the origin and the size. */

@@ -1,9 +1,8 @@
 /** A layered layout in near-linear time and without recursion, for graphs too large for dagre. */
 
 import { append } from '../topology';
-import { COLUMN_GAP, type IBox, type IRoute, ROW_GAP } from './geometry';
-
-type Neighbours = ReadonlyMap<IBox, readonly IBox[]>;
+import { type IBox, type IRoute, ROW_GAP } from './geometry';
+import { align, type Neighbours, spread } from './rows';
 
 const SWEEPS = 3;
 
@@ -25,61 +24,28 @@ function rowsOf(boxes: readonly IBox[], parents: Neighbours, children: Neighbour
       }
     }
   };
-  const sources = boxes.filter(box => !parents.has(box));
-  sources.forEach(rankFrom);
+  boxes.filter(box => !parents.has(box)).forEach(rankFrom);
   // What is left lies in or below a cycle, which collapsing a namespace can make.
   boxes.forEach(rankFrom);
 
-  // An input sits just above its first reader, not at the very top.
-  for (const box of sources.filter(source => children.has(source))) {
+  // An input sits just above its first reader, not at the very top, and so does all else that shortens links there.
+  const sinking = [...ranks.keys()].filter(
+    box => (children.get(box)?.length ?? 0) > (parents.get(box)?.length ?? 0)
+  );
+  for (const box of sinking.reverse()) {
     const first = (children.get(box) ?? []).reduce(
       (rank, down) => Math.min(rank, ranks.get(down) ?? 1),
       Infinity
     );
-    ranks.set(box, first - 1);
+    ranks.set(box, Math.max(first - 1, ranks.get(box) ?? 0));
   }
   const rows = new Map<number, IBox[]>();
   boxes.forEach(box => append(rows, ranks.get(box) ?? 0, box));
   return [...rows].sort(([one], [other]) => one - other).map(([, row]) => row);
 }
 
-/** Moves a row's boxes as little as will part them: each run of touching boxes centres on its members' wishes. */
-function spread(row: IBox[]): void {
-  row.sort((one, other) => one.x - other.x);
-  const runs: { count: number; shift: number }[] = [];
-  let edge = 0;
-  for (const box of row) {
-    const packed = edge + box.width / 2;
-    let run = { count: 1, shift: box.x - packed };
-    for (let last = runs.at(-1); last && last.shift > run.shift; last = runs.at(-1)) {
-      const count = last.count + run.count;
-      run = { count, shift: (last.shift * last.count + run.shift * run.count) / count };
-      runs.pop();
-    }
-    runs.push(run);
-    box.x = packed;
-    edge += box.width + COLUMN_GAP;
-  }
-  let start = 0;
-  for (const { count, shift } of runs) {
-    row.slice(start, (start += count)).forEach(box => (box.x += shift));
-  }
-}
-
-/** A neighbour that many share, such as a parameter, says little about where one of them belongs. */
-function align(rows: readonly IBox[][], neighbours: Neighbours, sharers: Neighbours): void {
-  for (const row of rows) {
-    for (const box of row) {
-      let [sum, weights] = [0, 0];
-      for (const other of neighbours.get(box) ?? []) {
-        const weight = 1 / (sharers.get(other)?.length ?? 1) ** 2;
-        sum += other.x * weight;
-        weights += weight;
-      }
-      box.x = weights ? sum / weights : box.x;
-    }
-    spread(row);
-  }
+function sortAndSpread(row: IBox[]): void {
+  spread(row.sort((one, other) => one.x - other.x));
 }
 
 export function placeInLayers(boxes: readonly IBox[], routes: readonly IRoute[]): void {
@@ -90,10 +56,10 @@ export function placeInLayers(boxes: readonly IBox[], routes: readonly IRoute[])
     append(children, from, to);
   }
   const rows = rowsOf(boxes, parents, children);
-  rows.forEach(spread);
+  rows.forEach(sortAndSpread);
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
-    align([...rows].reverse(), children, parents);
-    align(rows, parents, children);
+    align([...rows].reverse(), children, parents, sortAndSpread);
+    align(rows, parents, children, sortAndSpread);
   }
   let top = 0;
   for (const row of rows) {

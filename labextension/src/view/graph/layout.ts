@@ -5,6 +5,7 @@ import { useMemo } from 'react';
 
 import { COLUMN_GAP, type IBox, type ILayout, type IRoute, ROW_GAP } from './geometry';
 import { placeInLayers } from './layers';
+import { narrow } from './narrow';
 import type { IScene, Link } from './scene';
 import { sizeOf } from './sizes';
 
@@ -18,19 +19,25 @@ interface IStructure {
 
 function placeWithDagre(boxes: readonly IBox[], routes: readonly IRoute[]): void {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
-  graph.setGraph({ nodesep: COLUMN_GAP, edgesep: 8, ranksep: ROW_GAP });
+  // In a larger graph links run further sideways, and need room to be told apart.
+  graph.setGraph({ nodesep: COLUMN_GAP, edgesep: 8, ranksep: ROW_GAP + Math.round(boxes.length / 10) });
   boxes.forEach(({ id, width, height }) => graph.setNode(id, { width, height }));
   routes.forEach(({ from, to }) => graph.setEdge(from.id, to.id, {}));
   dagre(graph);
+  // Mirrored, since dagre puts what was defined first on the right.
   for (const box of boxes) {
     const { x = 0, y = 0 } = graph.node(box.id);
-    Object.assign(box, { x, y });
+    Object.assign(box, { x: -x, y });
   }
   for (const route of routes) {
     // Dagre's points alternate between rows and the gaps between them.
     const points = graph.edge(route.from.id, route.to.id).points ?? [];
-    route.via = points.slice(1, -1).filter((_, index) => index % 2 === 1);
+    route.via = points
+      .slice(1, -1)
+      .filter((_, index) => index % 2 === 1)
+      .map(({ x, y }) => ({ x: -x, y, id: '', width: 0, height: 0 }));
   }
+  narrow(boxes, routes);
 }
 
 function layOut({ boxes, links }: IStructure): ILayout {
@@ -42,12 +49,11 @@ function layOut({ boxes, links }: IStructure): ILayout {
   const small = boxes.length <= DAGRE_LIMITS.boxes && routes.length <= DAGRE_LIMITS.routes;
   (small ? placeWithDagre : placeInLayers)(boxes, routes);
 
-  const bends = routes.flatMap(route => route.via);
-  const extents = [...boxes, ...bends.map(bend => ({ ...bend, width: 0, height: 0 }))];
+  const extents = [...boxes, ...routes.flatMap(route => route.via)];
   const left = extents.reduce((edge, box) => Math.min(edge, box.x - box.width / 2), Infinity);
   const right = extents.reduce((edge, box) => Math.max(edge, box.x + box.width / 2), -Infinity);
   const height = boxes.reduce((edge, box) => Math.max(edge, box.y + box.height / 2), 0);
-  [...boxes, ...bends].forEach(point => (point.x -= left));
+  extents.forEach(box => (box.x -= left));
   return { boxes: byId, routes, width: right - left, height };
 }
 
