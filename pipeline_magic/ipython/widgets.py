@@ -22,7 +22,7 @@ from pipeline_magic.views.progress import Progress
 from pipeline_magic.views.reports import headline
 from pipeline_magic.views.table import LOOKS, marked_up
 
-_REACHES = {"up to": "to_nodes", "only": "nodes", "from": "from_nodes"}
+_REACHES = {"up to here": "to_nodes", "only this": "nodes", "from here": "from_nodes"}
 _PICTURE_HEIGHT = 720
 _MOST_REDRAWS = 200
 
@@ -32,11 +32,17 @@ class Chooser:
 
     def __init__(self, changed: Callable[[], None]) -> None:
         self._pipeline, self._tag, self._node = (_menu(name) for name in ("Pipeline", "Tag", "Node"))
-        self._reach = widgets.Dropdown(options=list(_REACHES), layout={"width": "auto"})
-        self._force = widgets.Checkbox(description="Force", indent=False, layout={"width": "auto"})
+        self._reach = widgets.Dropdown(options=list(_REACHES), layout={"width": "auto", "display": "none"})
+        self._node.observe(self._show_reach, "value")
+        self._force = widgets.Checkbox(
+            description="Force", indent=False, layout={"width": "auto", "margin": "2px 12px"}
+        )
         self.controls = [self._pipeline, self._tag, self._node, self._reach, self._force]
         for menu in (self._pipeline, self._tag, self._node, self._reach):
             menu.observe(lambda _: changed(), "value")
+
+    def _show_reach(self, _: object) -> None:
+        self._reach.layout.display = None if self._node.value else "none"
 
     def offer(self, overview: Overview) -> None:
         _offer(self._pipeline, "default", overview.pipelines.keys() - {DEFAULT})
@@ -142,6 +148,9 @@ class Controls:
 
         try:
             error = context.attempt(self._chooser.request(), listen).error
+        except KeyboardInterrupt:
+            display.show_lines(["Interrupted."])
+            return
         finally:
             result = progress.result
             self._refresh(report for report in result or () if report.state in ("failed", "blocked"))
