@@ -62,11 +62,11 @@ class Panel:
 
     def _opened(self, opened: Any, message: Json) -> None:
         self._comms = [*self._comms, opened][-_MOST_COMMS:]
-        opened.on_msg(lambda request: self._between_cells(partial(self._answer, opened, request)))
+        opened.on_msg(lambda request: self.between_cells(partial(self._answer, opened, request)))
         opened.on_close(lambda _: self._comms.remove(opened) if opened in self._comms else None)
-        self._between_cells(self._refresh)
+        self.between_cells(self._refresh)
 
-    def _between_cells(self, action: Callable[[], None]) -> None:
+    def between_cells(self, action: Callable[[], None]) -> None:
         """A survey moves the working folder and reloads modules, which a running cell must never see."""
         if threading.current_thread() is self._thread or self._loop is None:
             action()

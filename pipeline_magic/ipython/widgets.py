@@ -101,7 +101,7 @@ class Controls:
                     each.disabled = False
 
         button = widgets.Button(description=label, layout={"width": "auto"}, **looks)
-        button.on_click(lambda _: self._session.panel._between_cells(act))
+        button.on_click(lambda _: self._session.panel.between_cells(act))
         return button
 
     def _refresh(self, troubled: Iterable[NodeReport] = ()) -> None:

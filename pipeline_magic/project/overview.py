@@ -10,7 +10,7 @@ from pipeline_magic.engine.events import NodeReport
 from pipeline_magic.engine.plan import make_plan
 from pipeline_magic.engine.status import surveying
 from pipeline_magic.engine.workspace import Workspace
-from pipeline_magic.errors import DefinitionError, quoted
+from pipeline_magic.errors import DefinitionError, quoted, refuse
 from pipeline_magic.graph import Node, Pipeline
 from pipeline_magic.graph.checks import faults
 from pipeline_magic.project.catalog_view import DatasetRow, dataset_row
@@ -56,6 +56,7 @@ def outline(now: Snapshot, workspace: Workspace) -> Overview:
 def overview(now: Snapshot, workspace: Workspace) -> Overview:
     """Only the slice, if the request names one."""
     found = outline(now, workspace)
+    refuse(now.idle_overrides([Pipeline(found.nodes)], workspace))
     around = [Pipeline(found.nodes)] if found.problems else [now.pipelines[DEFAULT], *now.pipelines.values()]
     # Two pipelines may be alternatives that make the same datasets, so each is judged by itself.
     for pipeline in around:

@@ -77,7 +77,7 @@ class Snapshot:
         is_given = whole is request.pipeline or bool(request.notebooks)
         self_contained = is_given and all(map(is_parameter, whole.inputs()))
         around = [whole] if self_contained else [whole, self.pipelines[DEFAULT], *self.pipelines.values()]
-        refuse(self._idle_overrides(around, workspace))
+        refuse(self.idle_overrides(around, workspace))
         return make_plan(chosen, around, workspace, only=request.only, versions=request.load_versions)
 
     def chosen(self) -> Pipeline:
@@ -106,7 +106,7 @@ class Snapshot:
             )
         return whole
 
-    def _idle_overrides(self, around: list[Pipeline], workspace: Workspace) -> Iterator[str]:
+    def idle_overrides(self, around: list[Pipeline], workspace: Workspace) -> Iterator[str]:
         """A misspelt parameter would leave the real one at its old value, without a word."""
         for key in self.request.params:
             if self.config.sets(key) or self.config.reads_overrides:
