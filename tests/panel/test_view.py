@@ -13,7 +13,7 @@ CELLS = [
     "import pandas as pd",
     "%%params\nrate: 2",
     f"%%node\ndef orders():\n    return pd.DataFrame({{'item': ['{MARKUP}', 'tea'], 'price': [3, 4]}})",
-    "%%node orders, params:rate -> taxed --tags money\ndef tax(orders, rate):\n    return orders.price * rate",
+    "%%node orders, params:rate -> taxed --tags money\ndef tax(table, rate):\n    return table.price * rate",
     "%%node --tags money\ndef total(taxed):\n    return taxed.sum()",
     "%%node --namespace eu --pipeline regions\ndef count(orders):\n    return len(orders)",
     "%%node --namespace eu --pipeline regions\ndef double(count):\n    return 2 * count",

@@ -90,7 +90,7 @@ export function DatasetDetails({ dataset }: { dataset: IDataset }): React.JSX.El
           ['Made by', producers.join(', ')]
         ]}
       />
-      {details?.note && (
+      {provided && details?.note && (
         <p className="pm-note">
           <span>
             <Prose text={details.note} />

@@ -5,11 +5,16 @@ import { useSession } from '../session';
 
 export function Heading({ title, children }: React.PropsWithChildren<{ title: string }>): React.JSX.Element {
   const { select } = useSession();
+  const close = ({ currentTarget }: React.MouseEvent): void => {
+    // This button is about to go, and the keyboard's focus would go with it.
+    currentTarget.closest('.pm-body')?.querySelector<HTMLElement>('.pm-canvas')?.focus();
+    select(null);
+  };
   return (
     <header>
       <h2>{title}</h2>
       {children}
-      <IconButton icon="close" label="Close the details" onClick={() => select(null)} />
+      <IconButton icon="close" label="Close the details" onClick={close} />
     </header>
   );
 }

@@ -6,8 +6,8 @@ import type { ILayout, IRoute } from './geometry';
 
 const ARROW = 4.5;
 
-/** Half a card's height: a link goes straight for as long as it is beside one. */
-const CLEARANCE = 11;
+/** A link runs straight for this far above and below the middle of a row that it passes. */
+const CLEARANCE = 14;
 
 function line({ from, to, via }: IRoute): string {
   let [x, y] = [from.x, from.y + from.height / 2];
