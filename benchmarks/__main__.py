@@ -3,7 +3,7 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from benchmarks import cells, common, flights, large_input, many_nodes
+from benchmarks import cells, common, flights, large_input, many_nodes, panel
 
 WORKLOADS = {
     "first-run": flights.first_run,
@@ -11,6 +11,7 @@ WORKLOADS = {
     "many-nodes": many_nodes.measure,
     "cells": cells.measure,
     "large-input": large_input.measure,
+    "panel": panel.measure,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
