@@ -20,6 +20,7 @@ PEERS = {
         "python-calamine",
         "scikit-learn",
     ],
+    "ploomber": ["ploomber==0.23.*", "pandas", "pyarrow", "seaborn"],
     "hamilton": ["sf-hamilton==1.90.*"],
 }
 

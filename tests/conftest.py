@@ -14,6 +14,10 @@ def private_environment(tmp_path_factory):
         for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"):
             patch.setenv(name, str(home / name.lower()))
         patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+        for name in ("DO_NOT_TRACK", "KEDRO_DISABLE_TELEMETRY"):
+            patch.setenv(name, "1")
+        patch.setenv("PLOOMBER_STATS_ENABLED", "false")
+        patch.setenv("PLOOMBER_VERSION_CHECK_DISABLED", "true")
         # Hundreds of processes start, and each would compile the package again.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.delenv("JPY_SESSION_NAME", raising=False)

@@ -50,7 +50,8 @@ class DataCatalog:
 
     def __setitem__(self, name: str, dataset: AbstractDataset) -> None:
         self._datasets[name] = dataset
-        self._config = {key: entry for key, entry in self._config.items() if key != name}
+        if name in self._config:
+            self._config = {key: entry for key, entry in self._config.items() if key != name}
 
     def __getitem__(self, name: str) -> AbstractDataset:
         if name not in self._datasets:

@@ -164,6 +164,8 @@ class Data:
         """`hold` keeps the value in memory for the run, since the store failed to give it back before."""
         home = self._workspace.home(node)
         self._held.pop(name, None)
+        if node.task:
+            return self._adopt_product(name)
         if self._workspace.is_catalogued(name):
             return self._publish(name, value, home, guard)
         self._workspace.overwritten.pop(name, None)
@@ -176,6 +178,17 @@ class Data:
             held.value, held.copier = value.copy(deep=False), _frame
         elif hold or not output.checksum:
             held.value, held.copier = value, copier
+        return output
+
+    def _adopt_product(self, name: str) -> Output:
+        """The task has written it."""
+        dataset = self.local(name)
+        if dataset is None:
+            return self.identify(name).output
+        # A folder's files are noted one by one, since that is how they are guarded.
+        for file in [*filter(Path.is_file, dataset.path.rglob("*")), dataset.path]:
+            digest = self._store.files.of(file)
+            self._store.note_made(file, output := Output(digest, digest))
         return output
 
     def _copier(self, name: str) -> Callable[[Any, bool], Any] | None:

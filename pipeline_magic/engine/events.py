@@ -120,6 +120,15 @@ class NodeStarted:
     reasons: list[str]
 
 
+@dataclass(frozen=True)
+class NodeProgress:
+    """A task has finished another of its cells."""
+
+    name: str
+    done: int
+    total: int
+
+
 @dataclass(slots=True)
 class NodeFinished:
     report: NodeReport
@@ -137,5 +146,5 @@ class RunFinished:
     result: RunResult
 
 
-Event: TypeAlias = RunStarted | NodeStarted | NodeFinished | Notice | RunFinished
+Event: TypeAlias = RunStarted | NodeStarted | NodeProgress | NodeFinished | Notice | RunFinished
 Listener: TypeAlias = Callable[[Event], None]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +29,16 @@ class Job:
     inputs: dict[str, Any] = field(default_factory=dict)
     transcript: Transcript = field(default_factory=Transcript)
     started: float = field(default_factory=time.perf_counter)
+    progress: Callable[[int, int], None] | None = None
+
+
+_running: ContextVar[Job] = ContextVar("running")
+
+
+def report_progress(done: int, total: int) -> None:
+    """For the function of the running node to call."""
+    if progress := _running.get().progress:
+        progress(done, total)
 
 
 def execute(job: Job, capture: Capture) -> dict[str, Any]:
@@ -39,6 +50,7 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
     args, kwargs = node.arguments(job.inputs)
     job.inputs = {}
     capture.transcript = job.transcript
+    token = _running.set(job)
     try:
         with (
             # A node with no outputs always runs, so what it sets is always there for those after it.
@@ -50,6 +62,7 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
         ):
             returned = node.func(*args, **kwargs)
     finally:
+        _running.reset(token)
         capture.transcript = None
         workers.collect(observed)
     return node.results(returned)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 
 from pipeline_magic.fingerprint import habits, natives
@@ -20,6 +21,15 @@ INPUT = "input"
 ENTRY = "entry"
 
 
+def live(node: Node, found: set[str]) -> set[str]:
+    """What a task downloads is a snapshot, as in Ploomber."""
+    return found - {habits.CONNECTS} if node.task else found
+
+
+def snapshot_taken(moment: time.struct_time) -> str:
+    return f"its product is a snapshot from {time.strftime('%Y-%m-%d %H:%M', moment)}; --force fetches it again"
+
+
 def marked_always(node: Node, reach: Reach) -> Iterator[str]:
     if node.always:
         yield "it is marked to always run"
@@ -31,7 +41,8 @@ def has_no_outputs(node: Node, reach: Reach) -> Iterator[str]:
 
 
 def has_a_live_habit(node: Node, reach: Reach) -> Iterator[str]:
-    yield from (habit for habit in habits.ALWAYS_RUN if habit in reach.habits)
+    found = live(node, reach.habits)
+    yield from (habit for habit in habits.ALWAYS_RUN if habit in found)
 
 
 def parses_the_present(node: Node, reach: Reach) -> Iterator[str]:

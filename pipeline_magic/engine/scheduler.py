@@ -16,6 +16,7 @@ from pipeline_magic.engine.data import Lost
 from pipeline_magic.engine.events import (
     Listener,
     NodeFinished,
+    NodeProgress,
     NodeReport,
     NodeStarted,
     Notice,
@@ -133,6 +134,7 @@ class _Schedule:
             reasons, key = verdict.reasons, verdict.key
             self._listener(NodeStarted(node.name, reasons))
             work = Work(self._assessor, verdict, lambda text: self._listener(Notice(text)))
+            work.job.progress = lambda done, total: self._listener(NodeProgress(node.name, done, total))
             work.gather(lambda name: self._needed[name] == 1)
             work.guard_earlier_outputs()
         except Lost as lost:

@@ -12,7 +12,7 @@ from pipeline_magic.engine.assess import Assessor, Verdict
 from pipeline_magic.engine.capture import without_secrets
 from pipeline_magic.engine.execute import Job
 from pipeline_magic.engine.replaced import Guard
-from pipeline_magic.fingerprint import reads
+from pipeline_magic.fingerprint import habits, reads
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.store import Record
@@ -48,6 +48,9 @@ class Work:
         data = self._assessor.data
         for name in dict.fromkeys(self.verdict.node.inputs):
             dataset = data.local(name)
+            if self.verdict.node.task:
+                self.job.inputs[name] = None
+                continue
             if dataset is None:
                 self.job.inputs[name] = data.load(name, is_last(name))
                 continue
@@ -71,6 +74,7 @@ class Work:
             name: assessor.data.save(verdict.node, name, value, self._guard, hold)
             for name, value in values.items()
         }
+        connected = habits.CONNECTS in job.observed.habits or habits.CONNECTS in verdict.reach.habits
         record = Record(
             key=verdict.key,
             parts=verdict.parts,
@@ -78,7 +82,8 @@ class Work:
             outputs=outputs,
             seconds=time.perf_counter() - job.started,
             finished=time.time(),
-            always=sorted(job.observed.habits) + self._always,
+            always=sorted(reasons.live(verdict.node, job.observed.habits)) + self._always,
+            accepted=[reasons.snapshot_taken(time.localtime())] if verdict.node.task and connected else [],
             shown=without_secrets(job.transcript.items),
         )
         keep(assessor, verdict, record)

@@ -17,6 +17,7 @@ from pipeline_magic.fingerprint.functions import facts_of_syntax
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
 from pipeline_magic.fingerprint.ownership import is_user_class
 from pipeline_magic.fingerprint.pieces import Global, Namespace, Piece, PieceHasher, Place
+from pipeline_magic.fingerprint.scripts import Composite
 from pipeline_magic.fingerprint.setup import LiveNotebook, concerns, imported_by, setup_statements
 from pipeline_magic.source.scope import analyse
 from pipeline_magic.source.strings import marked_names
@@ -90,6 +91,8 @@ class CodeFingerprints:
         return Reach(self._closure(self._queried(reach.pieces, self.of(parameter).pieces, seen), seen))
 
     def _reach(self, value: Any, label: str) -> Reach:
+        if isinstance(value, Composite):
+            return sum(map(self._of_part, value.parts()), Reach([]))
         seen: set[int] = set()
         own = self._tracked(lambda: value, lambda: PieceHasher().finish(label, value))
         reach = Reach(self._closure([own], seen))
@@ -103,6 +106,9 @@ class CodeFingerprints:
             if habits.SEEDS in whole.habits:
                 reach.seed = digest_plain((reach.seed, whole.parts))
         return reach
+
+    def _of_part(self, part: Piece | tuple[str, Any]) -> Reach:
+        return Reach([part]) if isinstance(part, Piece) else self.of(part[1], part[0])
 
     def _closure(self, start: list[Piece], seen: set[int]) -> list[Piece]:
         found = list(start)

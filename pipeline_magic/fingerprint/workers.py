@@ -96,11 +96,16 @@ def _watchers() -> list[tuple[Callable[[Any], _Watched], Caller]]:
 
     def prepare(observed: Observed, by: Caller) -> None:
         spool = observed.spool = observed.spool or tempfile.mkdtemp(prefix="pipeline-magic-")
-        place = (os.getcwd(), os.getpid())
-        found.append((lambda task: _Watched(task, spool, observed.readers, *place), by))
+        place: dict[str, Any] = {"folder": os.getcwd(), "parent": os.getpid()}
+        found.append((functools.partial(_Watched, spool=spool, readers=observed.readers, **place), by))
 
     report(prepare)
     return found[:1]
+
+
+def wrapper() -> Callable[[Any], Callable[[], None]]:
+    """What makes a function report to the running node from another process. It can be pickled."""
+    return _watchers()[0][0]
 
 
 def collect(observed: Observed) -> None:

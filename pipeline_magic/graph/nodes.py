@@ -29,6 +29,7 @@ class Node:
 
     `inputs` and `outputs` are a name, a list of names, a dict (argument or key to name), or None.
     `always` never reuses the node, and `reads` holds globs of files that it reads unseen.
+    `retries` is how many more times it is tried when it fails.
     """
 
     def __init__(
@@ -42,11 +43,16 @@ class Node:
         namespace: str | None = None,
         always: bool = False,
         reads: Names = None,
+        retries: int = 0,
         origin: Origin | None = None,
+        task: bool = False,
     ) -> None:
         if not callable(func):
             raise DefinitionError(f"A node's first argument is its function, not {func!r}.")
+        if type(retries) is not int or retries < 0:
+            raise DefinitionError(f"A node's `retries` is a whole number from 0 up, not {retries!r}.")
         self.func = func
+        self.retries = retries
         self.given_name = name
         self.local_name = name or _function_name(func)
         self.namespace = namespace
@@ -54,6 +60,8 @@ class Node:
         self.always = always
         self.reads = tuple(listed(reads))
         self.origin = origin
+        #: A task opens and saves its datasets by itself, and what it downloads is a snapshot.
+        self.task = task
         self._wire(self._checked(inputs, "inputs"), self._checked(outputs, "outputs"))
 
     def _checked(self, wiring: Any, side: str) -> Wiring:

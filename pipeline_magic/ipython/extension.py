@@ -14,6 +14,7 @@ from pipeline_magic.ipython.cells import ATTRIBUTE, CellRunner
 from pipeline_magic.ipython.completion import matcher_for
 from pipeline_magic.ipython.magics import Magics, commands
 from pipeline_magic.ipython.session import Session
+from pipeline_magic.ipython.task_variables import TaskVariables
 from pipeline_magic.project import modules
 from pipeline_magic.project.catalog_view import CatalogView
 from pipeline_magic.views import reports
@@ -50,6 +51,9 @@ def load_ipython_extension(shell: Any) -> None:
     if session.in_kernel:
         session.panel.listen()
         undo.callback(session.panel.close)
+    if session.in_kernel and (task := TaskVariables(session)).supply():
+        shell.events.register("post_run_cell", task.after_cell)
+        undo.callback(shell.events.unregister, "post_run_cell", task.after_cell)
     _register_displays(session)
     for name, value in {"context": session.context, "catalog": session.context.catalog}.items():
         if session.namespace.setdefault(name, value) is not value:

@@ -30,12 +30,12 @@ class Locator:
         self._scanned = float("-inf")
         self._executed: dict[str, int] = {}
         self._declaring: set[str] = set()
-        self._stated = ""
+        self.stated = ""
         self._ids: set[str] = set()
 
     def told(self, path: str | None, cell_id: str) -> None:
         """A front end's own word for the notebook's path, and for one of its cells."""
-        self._stated = path or ""
+        self.stated = path or ""
         self._ids.add(cell_id)
 
     def note(self, source: str) -> None:
@@ -68,7 +68,7 @@ class Locator:
         fits = [(fit(candidate), candidate) for candidate in self._candidates.values()]
         top = max((score for score, _ in fits), default=(0, 0, False))
         best = [candidate for score, candidate in fits if score == top and top[0]]
-        named = self._stated or os.environ.get("JPY_SESSION_NAME", "")
+        named = self.stated or os.environ.get("JPY_SESSION_NAME", "")
         return [candidate for candidate in best if candidate.document.path.name == Path(named).name] or best
 
     def is_tagged(self, source: str) -> bool:
@@ -91,7 +91,7 @@ class Locator:
         return answers == {True}
 
     def path(self) -> Path | None:
-        stated = self._existing(self._stated)
+        stated = self._existing(self.stated)
         if stated and self._has_our_cells(self._read(stated)):
             return stated
         self._scan()

@@ -128,6 +128,11 @@ class Cell:
         matches = ((number, NODE_COMMENT.match(line.rstrip())) for number, line in enumerate(self.lines, 1))
         return [(number, match[1] or "") for number, match in matches if match and number not in inside]
 
+    @property
+    def is_unread(self) -> bool:
+        """Whether it has code that did not become statements: a cell magic, or a syntax error."""
+        return not self.statements and any(line.strip() and line.strip()[0] != "#" for line in self.lines)
+
     @cached_property
     def is_node_cell(self) -> bool:
         return bool(self.marks) or (self.tagged and not self.config)

@@ -46,7 +46,8 @@ class Config:
     ) -> None:
         self._layout, self._cells = layout, cells
         self._conf = layout.root / "conf"
-        if env and env not in ("base", "local") and not (self._conf / env).is_dir():
+        exists = (self._conf / str(env)).is_dir() or (layout.root / f"env.{env}.yaml").is_file()
+        if env and env not in ("base", "local") and not exists:
             known = os.listdir(self._conf) if self._conf.is_dir() else []
             raise DefinitionError(
                 f"There is no environment `{env}`.{suggest(env, known)} Create conf/{env}/."

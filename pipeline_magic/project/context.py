@@ -6,7 +6,7 @@ import copy
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -146,7 +146,10 @@ class Context:
 
     def workspace(self, now: Snapshot, offline: bool = False) -> Workspace:
         catalog, layout = now.config.catalog, now.layout
-        for name, dataset in self.session_datasets.items():
+        products = {}
+        with suppress(DefinitionError):  # whatever needs the tasks themselves reports it
+            products = now.tasks.datasets if now.tasks else {}
+        for name, dataset in (products | self.session_datasets).items():
             catalog[name] = dataset
         live, screen = now.overlay.live, self.front.screen
         return Workspace(

@@ -248,6 +248,11 @@ def _retire(names: set[str]) -> None:
     workers.retire_warm_workers()
 
 
+def imported() -> list[tuple[str, Observed]]:
+    """The file of each of the user's modules that the finder loaded, and what that read meanwhile."""
+    return [(each.path, each.observed) for each in _loaded.values()]
+
+
 def on_retire(listener: Callable[[str, dict[str, Any]], None]) -> None:
     """Call `listener` with each retired module's name and its globals as they were."""
     _listeners.append(listener)

@@ -8,7 +8,7 @@ import importlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
@@ -24,6 +24,9 @@ from pipeline_magic.project.front import Front, Overlay
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.registry import DEFAULT
 from pipeline_magic.project.request import Request
+
+if TYPE_CHECKING:
+    from pipeline_magic.project.tasks import Tasks
 
 
 class Snapshot:
@@ -52,8 +55,18 @@ class Snapshot:
         return found
 
     @cached_property
+    def tasks(self) -> Tasks | None:
+        if not (self.layout.root / "pipeline.yaml").is_file():
+            return None
+        from pipeline_magic.project.tasks import Tasks
+
+        return Tasks(self.layout.root, self.request.env, self.config.catalog)
+
+    @cached_property
     def pipelines(self) -> dict[str, Pipeline]:
         found = registry.registered(self.layout, self.replaced)
+        if self.tasks:
+            found = _joined(found, dict.fromkeys(["tasks", DEFAULT], self.tasks.pipeline))
         for layer in (self.overlay.pipelines, self._named):
             found = _overlaid(found, layer) if layer else found
         return found

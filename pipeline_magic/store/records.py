@@ -46,7 +46,7 @@ class Record:
     finished: float
     #: Why this result must not be reused, if it must not.
     always: list[str] = field(default_factory=list)
-    #: The changes that `cache accept` waved through.
+    #: What to say when it is reused: the changes that `cache accept` waved through, or a snapshot's date.
     accepted: list[str] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
 

@@ -1,0 +1,1 @@
+"""`pipeline.yaml`: scripts, notebooks, functions and SQL as tasks."""
