@@ -28,6 +28,10 @@ class AbstractDataset(ABC):
         """The modules that loading and saving import."""
         return ()
 
+    def settings(self) -> dict[str, Any]:
+        """What stands for the catalog entry of a dataset that was made in Python. Never show it."""
+        return dict(vars(self))
+
     def location(self) -> str:
         """Where the data is, for people to read. It never holds credentials."""
         return ""

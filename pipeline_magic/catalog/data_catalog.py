@@ -13,6 +13,7 @@ from typing import Any
 from pipeline_magic.catalog import entries
 from pipeline_magic.catalog.base import AbstractDataset
 from pipeline_magic.catalog.files import FileDataset
+from pipeline_magic.catalog.identity import portable
 from pipeline_magic.errors import DatasetError, DefinitionError, suggest
 
 
@@ -72,10 +73,7 @@ class DataCatalog:
             raise DatasetError(f"The catalog has no dataset `{name}`.{suggest(name, self.list())}")
         if name not in self._config:
             dataset = self._datasets[name]
-            return {
-                "type": type(dataset).__name__,
-                **(vars(dataset) if isinstance(dataset, FileDataset) else {}),
-            }
+            return {**portable(dataset.settings(), self._root), "type": type(dataset).__name__}
         if name not in self._entries:
             with self._defining(name):
                 entry = entries.normalised(self._config[name])

@@ -71,6 +71,9 @@ class FileDataset(AbstractDataset):
         """Start a relative path at the project's root."""
         self.path = root / Path(self.filepath).expanduser()
 
+    def settings(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "path"}
+
     def location(self) -> str:
         if not self.remote:
             return self.filepath

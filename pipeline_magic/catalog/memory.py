@@ -35,5 +35,8 @@ class MemoryDataset(AbstractDataset):
     def exists(self) -> bool:
         return self._data is not _EMPTY
 
+    def settings(self) -> dict[str, Any]:
+        return {"shares": self.shares}
+
     def release(self) -> None:
         self._data = _EMPTY
