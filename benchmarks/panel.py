@@ -50,8 +50,7 @@ def state_change(lab, node):
     """From the first message about a stale node that is run, to its card showing another state."""
     selector = f"[data-node={node}]:not([data-state=stale])"
     code = f"%pipeline run --nodes {node} --only"
-    execute = "await panel.sessionContext.session.kernel.requestExecute({code: argument}).done"
-    seconds = timed(lab, lambda: lab.notebook(execute, code), "status", selector, node)
+    seconds = timed(lab, lambda: lab.execute(code), "status", selector, node)
     lab.expect_states(**{node: "fresh"})
     return seconds
 
@@ -61,9 +60,13 @@ def one_round(lab, notebook, count):
     lab.button("Load the extension").wait_for()
     yield "first paint, from the graph's arrival", timed(lab, lab.run_all, "graph", "[data-node]")
 
+    # A hidden panel keeps what it drew, so it is emptied first.
+    lab.execute("%unload_ext pipeline_magic")
+    lab.expect_connection("not-loaded")
     tab = lab.page.locator(".jp-SideBar [data-id=pipeline-magic-panel]")
     tab.click()
-    lab.panel.locator("[data-node]").first.wait_for(state="detached")
+    lab.run_all()
+    lab.page.wait_for_function("jupyterapp.commands.isEnabled('pipeline-magic:run')")
     yield "first paint, from the click that opens it", timed(lab, tab.click, "click", "[data-node]")
 
     stale = lab.panel.locator("[data-node][data-state=stale]").first

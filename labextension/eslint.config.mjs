@@ -5,6 +5,8 @@ export default typescript.config(...typescript.configs.recommendedTypeChecked, {
   languageOptions: { parserOptions: { projectService: true } },
   plugins: { 'react-hooks': hooks },
   rules: {
+    // Lumino's signals take a method and its object apart, and the rule cannot see that.
+    '@typescript-eslint/unbound-method': 'off',
     'react-hooks/rules-of-hooks': 'error',
     'react-hooks/exhaustive-deps': 'error',
     'no-restricted-syntax': [

@@ -1,6 +1,7 @@
 """The package as users get it: built, and installed outside the checkout."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -47,16 +48,21 @@ def clone(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_main_job(source, clone, project, tmp_path, monkeypatch):
+def test_a_copy_installed_without_node_has_the_panel_and_runs(source, clone, project, tmp_path, monkeypatch):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     requirement = f"git+{clone.as_uri()}"
+    programs = tmp_path / "programs"
+    programs.mkdir()
+    (programs / "git").symlink_to(shutil.which("git"))
+    without_node = os.environ | {"PATH": str(programs)}
     if source == "wheel":
-        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, clone)
+        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, clone, env=without_node)
         (requirement,) = tmp_path.glob("*.whl")
     target = tmp_path / "site-packages"
-    run(*pip, "install", *offline, "--target", target, requirement)
+    run(*pip, "install", *offline, "--target", target, requirement, env=without_node)
     panel = target / "share/jupyter/labextensions/pipeline-magic"
+    # The browser tests serve these very files.
     assert contents(panel) == contents(clone / "labextension/prebuilt")
     assert (
         panel / json.loads((panel / "package.json").read_bytes())["jupyterlab"]["_build"]["load"]

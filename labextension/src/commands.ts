@@ -78,6 +78,9 @@ export function addCommands(
         setTagged(cell.model, false);
       } else if (cell) {
         model.makeNode(cell);
+        if (!isReady()) {
+          show();
+        }
       }
     }
   });

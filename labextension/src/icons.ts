@@ -18,4 +18,4 @@ export const nodeIcon = icon(
   '<rect x="4" y="7" width="16" height="10" rx="2"/><path d="M12 2v5M12 17v5"/>'
 );
 
-export const exportIcon = icon('export', '<path d="M12 15V3M7 8l5-5 5 5M4 14v6h16v-6"/>');
+export const exportIcon = icon('export', '<path d="M12 3v12M7 10l5 5 5-5M4 16v4h16v-4"/>');

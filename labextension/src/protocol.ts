@@ -22,6 +22,8 @@ export interface IStatus {
   error: string | null;
   /** The type and shape of each output, such as "DataFrame 6027 × 21". */
   shapes: Record<string, string>;
+  /** How far a running task has come. */
+  cells?: { done: number; total: number };
 }
 
 export interface INode {
@@ -34,9 +36,18 @@ export interface INode {
   pipelines: string[];
   /** For a node of this notebook: its cell, and that cell's text when it was run. */
   cell: { id: string; source: string } | null;
-  /** For a module's node. The path starts at the notebook's folder. */
-  file: { path: string; line: number } | null;
+  /** For a module's node, or a task. */
+  file: IFile | null;
   status: IStatus;
+}
+
+export interface IFile {
+  /** It starts at the notebook's folder. */
+  path: string;
+  /** Null where the whole file is the node. */
+  line: number | null;
+  /** True for a task's script, which is developed cell by cell. */
+  notebook: boolean;
 }
 
 export interface IDataset {
@@ -98,7 +109,7 @@ export type KernelMessage =
   | { type: 'graph'; protocol: number; graph: IGraph }
   | { type: 'run-started'; nodes: string[] }
   | { type: 'status'; statuses: Record<string, IStatus> }
-  | { type: 'run-finished'; summary: string }
+  | { type: 'run-finished'; summary: string; failed: boolean }
   | { type: 'details'; id: number; details: Details };
 
 /** Code for `requestExecute` that does what `%pipeline` does with these words. No word is expanded or split. */

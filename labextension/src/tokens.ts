@@ -8,6 +8,7 @@ export type Connection =
   | 'connecting'
   | 'not-loaded'
   | 'not-installed'
+  | 'other-language'
   | 'other-version'
   | 'dead'
   | 'ready';
@@ -38,8 +39,9 @@ export interface IPanelState {
   run: { done: number; total: number } | null;
   /** Whether the kernel is executing anything. */
   busy: boolean;
-  /** What the panel's latest command printed, and how it ended. */
+  /** What the panel's latest command printed. */
   log: readonly Shown[];
+  /** How that command ended, or a later run that a cell started. */
   outcome: { failed: boolean; text: string } | null;
 }
 

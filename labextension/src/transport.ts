@@ -106,7 +106,7 @@ export class Transport {
 
   private async probe(attempt: number): Promise<void> {
     if ((await this.kernel.info).language_info.name !== 'python') {
-      return this.listener.onConnection('not-installed');
+      return this.listener.onConnection('other-language');
     }
     const future = this.kernel.requestExecute({
       code: '',

@@ -2,11 +2,14 @@ import { ReactWidget } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import { pipelineIcon } from './icons';
-import type { IPanelModel } from './tokens';
+import { EMPTY } from './model/store';
+import type { IPanelModel, IPanelState } from './tokens';
 import { Panel } from './view/panel';
 
 /** The view, in the sidebar or, when `wide`, in the main area. */
 export class PipelineWidget extends ReactWidget {
+  private shown = EMPTY;
+
   constructor(
     id: string,
     private readonly model: IPanelModel,
@@ -23,16 +26,19 @@ export class PipelineWidget extends ReactWidget {
     }
   }
 
-  /** A hidden panel lays out no graph. */
   protected render(): React.JSX.Element {
-    return this.isVisible ? <Panel model={this.model} wide={this.wide} /> : <></>;
+    return <Panel model={this.model} read={this.read} wide={this.wide} />;
   }
+
+  /** A hidden panel keeps its filters and zoom, and does no work: it is told of no change until it shows. */
+  private readonly read = (): IPanelState => {
+    if (this.isVisible) {
+      this.shown = this.model.state;
+    }
+    return this.shown;
+  };
 
   protected onAfterShow(): void {
-    this.update();
-  }
-
-  protected onAfterHide(): void {
     this.update();
   }
 

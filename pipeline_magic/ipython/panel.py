@@ -9,12 +9,18 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pipeline_magic.engine.events import Event, NodeFinished, NodeStarted, RunFinished, RunStarted
+from pipeline_magic.engine.events import (
+    Event,
+    NodeFinished,
+    NodeProgress,
+    NodeStarted,
+    RunFinished,
+    RunStarted,
+)
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.ipython import panel_state
 from pipeline_magic.ipython.panel_state import Json, Statuses
 from pipeline_magic.project.overview import Overview
-from pipeline_magic.views.reports import headline
 
 if TYPE_CHECKING:
     from pipeline_magic.ipython.session import Session
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
 COMM_TARGET = "pipeline_magic"
 GREETING_TARGET = "pipeline_magic.greeting"
 PROTOCOL = 1
+_REGISTER_ONLY = "pipelineMagicRegisterOnly"
 # A reloaded page leaves its comm open, so only the newest few are served.
 _MOST_COMMS = 3
 
@@ -34,12 +41,21 @@ class Panel:
         self._statuses = Statuses()
         self._comms: list[Any] = []
         self._drawn: list[tuple[Any, ...]] = []
+        self._running: dict[str, Json] = {}
         self._thread = threading.current_thread()
         self._loop: asyncio.AbstractEventLoop | None = None
 
     @property
     def is_watched(self) -> bool:
         return bool(self._comms)
+
+    @property
+    def registers_only(self) -> bool:
+        """Whether the panel sent the running cell ahead of a run, which will decide what of it is computed."""
+        return self.is_watched and _REGISTER_ONLY in self._metadata()
+
+    def _metadata(self) -> Json:
+        return self._session.shell.kernel.get_parent().get("metadata") or {}
 
     def listen(self) -> None:
         """Accept panels, and greet any that asked before the extension was loaded."""
@@ -49,7 +65,7 @@ class Panel:
             self._loop = asyncio.get_running_loop()
         comm.get_comm_manager().register_target(COMM_TARGET, self._opened)
         # Headless runners send no cell ids, and log a warning for a comm that they do not know.
-        if "cellId" in (self._session.shell.kernel.get_parent().get("metadata") or {}):
+        if "cellId" in self._metadata():
             comm.create_comm(target_name=GREETING_TARGET).close()
 
     def close(self) -> None:
@@ -111,19 +127,24 @@ class Panel:
     def __call__(self, event: Event) -> None:
         match event:
             case NodeFinished(report):
+                self._running.pop(report.name, None)
                 self._statuses.finished(report)
                 self._update([report.name])
             case NodeStarted(name, reasons) if self._comms:
-                running = self._statuses.status(name) | {"state": "running", "reasons": reasons}
-                self._send({"type": "status", "statuses": {name: running}})
+                self._running[name] = self._statuses.status(name) | {"state": "running", "reasons": reasons}
+                self._send({"type": "status", "statuses": {name: self._running[name]}})
+            case NodeProgress(name, done, total) if name in self._running:
+                status = self._running[name] | {"cells": {"done": done, "total": total}}
+                self._send({"type": "status", "statuses": {name: status}})
             case RunStarted(nodes):
                 self._update(self._statuses.run_started(nodes))
                 self._send({"type": "run-started", "nodes": nodes})
             case RunFinished(result):
-                for report in (report for report in result if report.state == "blocked"):
-                    self._statuses.finished(report)
+                self._running = {}
+                self._statuses.run_finished(result)
                 self._update(result.blocked)
-                self._send({"type": "run-finished", "summary": headline(result)})
+                summary, failed = self._statuses.summary(result), bool(result.failed or result.blocked)
+                self._send({"type": "run-finished", "summary": summary, "failed": failed})
 
     def _update(self, names: list[str]) -> None:
         if self._comms and names:

@@ -109,7 +109,9 @@ def _unrunnable(
     counts = Counter(node.name for node in pipeline.nodes)
     stuck, behind = set(pipeline.unordered), set()
     for node in pipeline.nodes:
-        own = faults(Pipeline([node]), lambda name: name in made or workspace.provides(name), workspace.names)
+        missing = [name for name in node.inputs if name not in made and not workspace.provides(name)]
+        own = [f"nothing provides `{name}`" for name in dict.fromkeys(missing)]
+        own += faults(Pipeline([node]), lambda name: True, workspace.names)
         catalogued = (name for name in node.inputs + node.outputs if name in workspace.catalog)
         own += [fault for name in catalogued for fault in workspace.catalog.faults(name)]
         shares = counts[node.name] > 1 or any(len(pipeline.producers[name]) > 1 for name in node.outputs)
@@ -119,5 +121,7 @@ def _unrunnable(
         parents = [parent.name for parent in pipeline.parents(node) if parent in behind]
         if own or parents:
             behind.add(node)
+            # A card has room for a few words, so the cause comes first. The problems keep the place.
+            own = [fault.replace(f"{node.place}: node `{node.name}` ", "it ", 1) for fault in own]
             reasons = own or [f"it waits for {quoted(dict.fromkeys(parents))}"]
             yield NodeReport(node.name, "stale" if own else "waiting", reasons)

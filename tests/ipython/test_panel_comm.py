@@ -97,6 +97,24 @@ def test_the_graph_follows_runs_edits_failures_and_deletions(panel):
     assert panel.refresh("c7") == {"keep": "fresh", "add": "fresh", "say": "stale"}
 
 
+def test_a_failure_blocks_only_what_follows_it_and_shows_the_users_lines_first(panel):
+    panel.execute(CELLS[4].replace("kept.n", "kept['m']"), "c5")
+    panel.execute("%%node kept -> aside\ndef other(kept):\n    return 1", "c7")
+
+    finished = panel.command("run")[-1]
+
+    assert panel.refresh() == {"keep": "fresh", "add": "failed", "say": "blocked", "other": "stale"}
+    assert finished["failed"]
+    assert finished["summary"].startswith(
+        "`add` failed: KeyError: 'm'\n1 failed, 1 blocked, 1 not reached, 1 ran in "
+    )
+    place, line, library, error, *_ = panel.details("node", "add")["traceback"].splitlines()
+    assert place.startswith("Cell In[")
+    assert place.endswith("line 3, in add")
+    assert (line, error) == ("  return int(kept['m'].sum())", "KeyError: 'm'")
+    assert library.endswith("frames in pandas")
+
+
 def test_datasets_have_previews_versions_and_notes(panel):
     assert "Nothing is stored" in panel.details("dataset", "total")["note"]
     panel.command("run")
@@ -119,6 +137,7 @@ def test_a_faulty_part_does_not_hide_the_rest_and_a_new_node_is_drawn_before_it_
     panel.execute("%%node lost -> after\ndef later(x):\n    return x", "c10")
     states = panel.refresh()
     assert (states["twice"], states["typo"], states["later"]) == ("fresh", "stale", "waiting")
+    assert panel.status("typo")["reasons"] == ["nothing provides `totl`"]
     assert "Did you mean `total`?" in panel.graph["problems"][0]
     assert [each["name"] for each in panel.graph["datasets"] if not each["provided"]] == ["totl"]
 

@@ -23,10 +23,12 @@ _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false"},
     "docmanager-extension/plugin": {"autosave": False},
 }
-_WITHOUT_PACKAGE = (
-    "import sys; sys.modules['pipeline_magic'] = None; "
-    "from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
-)
+#: What each special kernel does before it starts.
+_KERNELS = {
+    "bare": "sys.modules['pipeline_magic'] = None",
+    "fragile": "os.path.exists('broken') and sys.exit(1)",
+}
+_LAUNCH = "import os, sys; {}; from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -41,10 +43,18 @@ def _write_json(path, content):
     path.write_text(json.dumps(content), "utf-8")
 
 
+def choose_kernel(notebook, name):
+    content = json.loads(notebook.read_bytes())
+    content["metadata"]["kernelspec"] |= {"name": name, "display_name": name}
+    _write_json(notebook, content)
+    return notebook
+
+
 class Server:
     """Serves `home/files` under a URL prefix, with the extension that was built into `build`.
 
-    Beside `python3` it has the kernel `bare`, in which the package cannot be imported.
+    Beside `python3` it has the kernels `bare`, which cannot import the package, and `fragile`, which cannot
+    start beside a file named `broken`.
     """
 
     def __init__(self, home, build=PREBUILT):
@@ -60,17 +70,18 @@ class Server:
         for name, settings in _SETTINGS.items():
             path = env["JUPYTER_CONFIG_DIR"] / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
             _write_json(path, settings)
-        argv = [sys.executable, "-c", _WITHOUT_PACKAGE, "-f", "{connection_file}"]
-        _write_json(
-            env["JUPYTER_DATA_DIR"] / "kernels/bare/kernel.json",
-            {"argv": argv, "display_name": "Bare", "language": "python"},
-        )
+        for name, first in _KERNELS.items():
+            argv = [sys.executable, "-c", _LAUNCH.format(first), "-f", "{connection_file}"]
+            spec = {"argv": argv, "display_name": name, "language": "python"}
+            _write_json(env["JUPYTER_DATA_DIR"] / "kernels" / name / "kernel.json", spec)
         options = {
             "ServerApp.ip": "127.0.0.1",
             "ServerApp.port": 0,
             "ServerApp.base_url": PREFIX,
             "ServerApp.root_dir": self.root,
             "ServerApp.allow_root": True,
+            "KernelRestarter.time_to_dead": 0.3,
+            "KernelRestarter.restart_limit": 2,
             "IdentityProvider.token": self.token,
             "LabApp.open_browser": False,
             "LabApp.labextensions_path": extensions,
@@ -127,6 +138,10 @@ class Lab:
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("websocket", lambda socket: self.requests.append(socket.url))
         self.page.on("dialog", lambda dialog: dialog.accept())
+        crashed = self.page.locator(".jp-Dialog", has_text="Kernel Restarting").get_by_role(
+            "button", name="Ok"
+        )
+        self.page.add_locator_handler(crashed, lambda: crashed.click(), no_wait_after=True)
         self.panel = self.page.locator("#pipeline-magic-panel")
         self.page.goto(f"{server.url}lab?token={server.token}")
         self._restored()
@@ -147,7 +162,7 @@ class Lab:
             "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }", [name, args]
         )
 
-    def open(self, path, kernel=None):
+    def open(self, path):
         """Open a notebook, or switch to it."""
         self.page.evaluate(
             """async args => {
@@ -156,8 +171,7 @@ class Lab:
                 await panel.sessionContext.ready;
                 window.notebookPanel = panel;
             }""",
-            {"path": Path(path).relative_to(self.server.root).as_posix()}
-            | ({"kernel": {"name": kernel}} if kernel else {}),
+            {"path": Path(path).relative_to(self.server.root).as_posix()},
         )
 
     def notebook(self, body, argument=None):
@@ -172,6 +186,10 @@ class Lab:
         self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(widget => widget.dispose())")
         for session in self.server.api("sessions"):
             self.server.api(f"sessions/{session['id']}", "DELETE")
+
+    def execute(self, code):
+        """In the notebook's kernel, but in no cell."""
+        self.notebook("await panel.sessionContext.session.kernel.requestExecute({code: argument}).done", code)
 
     def run_all(self):
         self.command("notebook:run-all-cells")
@@ -201,3 +219,24 @@ class Lab:
     def expect_states(self, **states):
         for name, state in states.items():
             expect(self.node(name)).to_have_attribute("data-state", state)
+
+    def expect_connection(self, connection):
+        expect(self.panel.locator("[data-connection]")).to_have_attribute("data-connection", connection)
+
+    def expect_marker(self, index, state):
+        expect(self.cell(index)).to_have_attribute("data-pipeline-state", state)
+
+    def press(self, name):
+        """Click a button of the panel, and let the panel redraw."""
+        self.button(name).click()
+        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    @property
+    def outcome(self):
+        """How the panel's latest command ended. It is absent until then."""
+        return self.panel.get_by_role("region", name="Latest run").get_by_role("status")
+
+    def palette(self, label):
+        self.command("apputils:activate-command-palette")
+        self.page.locator(".lm-CommandPalette-input").fill(label)
+        self.page.locator(".lm-CommandPalette-item", has_text=label).first.click()

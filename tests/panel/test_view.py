@@ -33,11 +33,11 @@ def opened(shared_lab, server):
 
 @pytest.fixture
 def lab(opened):
-    """With every node fresh. Hiding the panel drops its filters and selection."""
+    """With every node fresh. Unloading the extension drops the filters and the selection."""
     opened.page.mouse.move(0, 0)
-    opened.page.evaluate("jupyterapp.shell.collapseRight()")
-    expect(opened.node("tax")).to_have_count(0)
-    opened.command("pipeline-magic:show")
+    opened.execute("%unload_ext pipeline_magic")
+    opened.expect_connection("not-loaded")
+    opened.execute(LOAD)
     opened.expect_states(**dict.fromkeys(NODES, "fresh"))
     return opened
 
@@ -90,6 +90,24 @@ def test_filters_narrow_the_graph_and_the_commands(lab):
     lab.panel.get_by_role("combobox", name="Tag").select_option("money")
     expect_nodes(lab, {"tax", "total"})
     expect(lab.button("Copy %pipeline run --tags money")).to_be_visible()
+
+
+def test_a_hidden_panel_keeps_its_view_and_catches_up_when_shown(lab, stale_tax):
+    lab.panel.get_by_role("combobox", name="Tag").select_option("money")
+    lab.press("Zoom in")
+    viewport = lab.panel.locator(".react-flow__viewport")
+    zoomed = viewport.get_attribute("style")
+
+    lab.page.evaluate("jupyterapp.shell.collapseRight()")
+    lab.edit_cell(TAX, CELLS[TAX])
+    lab.run_cell(TAX)
+    lab.expect_marker(TAX, "fresh")
+    lab.expect_states(tax="stale")
+    lab.command("pipeline-magic:show")
+
+    lab.expect_states(tax="fresh")
+    expect_nodes(lab, {"tax", "total"})
+    expect(viewport).to_have_attribute("style", zoomed)
 
 
 def test_a_collapsed_namespace_hides_its_nodes_and_inner_datasets(lab):

@@ -5,7 +5,7 @@ import type { CodeCell } from '@jupyterlab/cells';
 import { isConfigCell, isNodeCell, sourceOf } from '../notebook/cells';
 import type { IGraph, INode } from '../protocol';
 import type { ISlice } from '../tokens';
-import { nodesUsedBy } from './reach';
+import { members, reach, topologyOf } from '../view/topology';
 
 export interface IEdit {
   cell: CodeCell;
@@ -45,11 +45,13 @@ export function editsIn(cells: CodeCell[], graph: IGraph | null): IEdit[] {
  * and may change what the slice is. A cell that computes comes only if the slice uses it, producers first.
  */
 export function editsFor(slice: ISlice, edits: IEdit[], graph: IGraph): IEdit[] {
-  const used = nodesUsedBy(slice, graph);
+  const topology = topologyOf(graph);
+  const chosen = members(topology, slice);
+  const used = slice.only ? new Set(chosen) : reach(chosen, topology.parents);
   const everything = used.size === graph.nodes.length;
   const place = ({ nodes: [node] }: IEdit): number => (node ? graph.nodes.indexOf(node) : graph.nodes.length);
   const computing = edits
-    .filter(edit => computes(edit) && (everything || edit.nodes.some(node => used.has(node))))
+    .filter(edit => computes(edit) && (everything || edit.nodes.some(node => used.has(node.name))))
     .sort((a, b) => place(a) - place(b));
   return [...edits.filter(edit => !computes(edit)), ...computing];
 }

@@ -13,7 +13,6 @@ import { STOPPED, appended, outcomeOf, type Outcome } from './output';
 const CUT_SHORT: Outcome = { failed: true, text: 'The kernel stopped before this finished.' };
 
 export class Jobs {
-  private working = false;
   private stopped = false;
 
   constructor(private readonly link: Link) {}
@@ -43,14 +42,14 @@ export class Jobs {
 
   private async alone(job: () => Promise<Outcome>): Promise<Outcome | null> {
     const { store } = this.link;
-    if (this.working) {
+    if (store.working) {
       return null;
     }
-    this.working = true;
+    store.working = true;
     this.stopped = false;
     store.update({ log: [], outcome: null });
     const outcome = await job().catch(() => CUT_SHORT);
-    this.working = false;
+    store.working = false;
     store.update({ outcome });
     return outcome;
   }
@@ -97,7 +96,7 @@ export class Jobs {
     return outcome === STOPPED ? outcome : { failed: true, text: `An edited cell failed. ${outcome.text}` };
   }
 
-  private async command(words: string[], success?: string): Promise<Outcome> {
+  private async command(words: string[], success = 'Done.'): Promise<Outcome> {
     const { store, transport } = this.link;
     if (!transport) {
       return CUT_SHORT;
@@ -106,6 +105,9 @@ export class Jobs {
     const reply = await transport.command(words, message =>
       store.update({ log: appended(store.state.log, message) })
     );
-    return outcomeOf(reply, success ?? store.summary ?? 'Done.');
+    const outcome = outcomeOf(reply, success);
+    // The cast undoes the narrowing above: the summary arrives while the command runs.
+    const summary = store.summary as Outcome | null;
+    return outcome !== STOPPED && summary?.failed === outcome.failed ? summary : outcome;
   }
 }

@@ -26,6 +26,7 @@ export class Link implements ITransportListener {
 
   constructor(readonly panel: NotebookPanel) {
     const { context, sessionContext } = panel;
+    sessionContext.sessionChanged.connect(this.onSession, this);
     sessionContext.kernelChanged.connect(this.onSession, this);
     sessionContext.statusChanged.connect(this.onSession, this);
     context.pathChanged.connect(this.onSession, this);

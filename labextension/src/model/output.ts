@@ -13,7 +13,6 @@ export const STOPPED: Outcome = { failed: true, text: 'Stopped.' };
 const MOST_ITEMS = 200;
 const MOST_CHARACTERS = 50_000;
 
-// eslint-disable-next-line no-control-regex
 const ANSI = /\x1b\[[0-9;?]*[A-Za-z]/g;
 /** What a progress bar has since drawn over. */
 const OVERWRITTEN = /^[^\n]*\r(?=[^\n])/gm;

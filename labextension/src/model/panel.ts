@@ -3,12 +3,11 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { Notification } from '@jupyterlab/apputils';
 import type { CodeCell } from '@jupyterlab/cells';
-import { PathExt } from '@jupyterlab/coreutils';
-import type { FileEditor } from '@jupyterlab/fileeditor';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 
 import { CommandIds } from '../ids';
 import { codeCells, insertCell, reveal, runCell, setTagged, sourceOf } from '../notebook/cells';
+import { openFile } from '../notebook/files';
 import { drawMarkers } from '../notebook/markers';
 import type { Details } from '../protocol';
 import type { IPanelModel, IPanelState, ISlice } from '../tokens';
@@ -73,7 +72,7 @@ export class PanelModel implements IPanelModel {
         this.app.shell.activateById(panel.id);
         reveal(panel, cell);
       } else if (node?.file) {
-        await this.openFile(panel, node.file.path, node.file.line);
+        await openFile(this.app, panel, node.file);
       } else {
         Notification.warning(`The cell of ${name} is not in this notebook.`, { autoClose: 5000 });
       }
@@ -97,7 +96,7 @@ export class PanelModel implements IPanelModel {
     setTagged(cell.model, true);
     const { connection } = this.state;
     this.withNotebook(async panel => {
-      if (connection !== 'ready') {
+      if (connection === 'not-loaded') {
         await load(panel);
         reveal(panel, cell);
       }
@@ -107,6 +106,8 @@ export class PanelModel implements IPanelModel {
 
   startKernel(): void {
     this.withNotebook(async ({ sessionContext }) => {
+      // Until it next polls, Lab holds on to a dead kernel's session, which the server no longer knows.
+      await this.app.serviceManager.sessions.refreshRunning();
       const mustChoose = await sessionContext.startKernel();
       if (mustChoose) {
         await this.app.commands.execute('notebook:change-kernel');
@@ -168,15 +169,6 @@ export class PanelModel implements IPanelModel {
       this.app.shell.activateById(panel.id);
       insertCell(panel, source);
     }
-  }
-
-  private async openFile({ context }: NotebookPanel, relative: string, line: number): Promise<void> {
-    const { contents } = this.app.serviceManager;
-    const path = contents.resolvePath(PathExt.dirname(context.path), relative);
-    const opened = (await this.app.commands.execute('docmanager:open', { path, factory: 'Editor' })) as
-      { content: FileEditor; revealed: Promise<void> } | undefined;
-    await opened?.revealed;
-    opened?.content.editor.setCursorPosition({ line: line - 1, column: 0 });
   }
 }
 

@@ -27,7 +27,9 @@ interface IKept {
 export class Store {
   state: IPanelState = { ...EMPTY, connection: 'connecting' };
   /** How the latest run ended, in the kernel's words. */
-  summary: string | null = null;
+  summary: IPanelState['outcome'] = null;
+  /** Whether a command of the panel's is under way. It reports its own end. */
+  working = false;
   private unfinished = new Set<string>();
 
   constructor(private readonly changed: () => void) {}
@@ -55,12 +57,15 @@ export class Store {
       }
       case 'run-started':
         this.unfinished = new Set(message.nodes);
-        return this.update({ run: { done: 0, total: this.unfinished.size } });
+        return this.update({
+          run: { done: 0, total: this.unfinished.size },
+          ...(this.working ? {} : { log: EMPTY.log, outcome: null })
+        });
       case 'status':
         return this.applyStatuses(Object.entries(message.statuses));
       case 'run-finished':
-        this.summary = message.summary;
-        return this.update({ run: null });
+        this.summary = { failed: message.failed, text: message.summary };
+        return this.update({ run: null, outcome: this.working ? null : this.summary });
     }
   }
 

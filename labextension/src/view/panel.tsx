@@ -1,13 +1,20 @@
 import React, { useSyncExternalStore } from 'react';
 
-import type { IPanelModel } from '../tokens';
+import type { IPanelModel, IPanelState } from '../tokens';
 import { Problems, Report } from './report';
 import { Screen } from './screens';
 import { Workspace } from './workspace';
 
-/** `wide` is for the copy in the main area, which has room for the details beside the graph. */
-export function Panel({ model, wide }: { model: IPanelModel; wide: boolean }): React.JSX.Element {
-  const state = useSyncExternalStore(model.subscribe, () => model.state);
+interface IProps {
+  model: IPanelModel;
+  /** The state to draw. */
+  read: () => IPanelState;
+  /** For the copy in the main area, which has room for the details beside the graph. */
+  wide: boolean;
+}
+
+export function Panel({ model, read, wide }: IProps): React.JSX.Element {
+  const state = useSyncExternalStore(model.subscribe, read);
   const graph = state.connection === 'ready' ? state.graph : null;
   return (
     <div className="pm-panel" data-connection={state.connection} data-wide={wide}>

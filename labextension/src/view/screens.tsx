@@ -45,6 +45,11 @@ const SCREENS: Record<Connection, IScreen> = {
     snippet: 'import sys; sys.executable',
     action: { label: 'Try again', perform: model => model.loadExtension() }
   },
+  'other-language': {
+    icon: 'graph',
+    title: 'This kernel does not run Python',
+    text: 'Switch to a Python notebook of the project to see the pipeline and run it.'
+  },
   'other-version': {
     icon: 'warning',
     title: 'The panel and the kernel have different versions',

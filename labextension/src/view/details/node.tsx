@@ -61,7 +61,7 @@ export function NodeDetails({ node }: { node: INode }): React.JSX.Element {
         {(cell || file) && (
           <IconButton
             icon="code"
-            label={cell ? 'Go to the cell' : 'Go to the file'}
+            label={cell ? 'Go to the cell' : file?.notebook ? 'Open as a notebook' : 'Go to the file'}
             onClick={() => model.goTo(name)}
           />
         )}
@@ -83,13 +83,7 @@ export function NodeDetails({ node }: { node: INode }): React.JSX.Element {
       )}
       {status.error && <p className="pm-error">{status.error}</p>}
       {status.reasons.length > 0 && (
-        <Section
-          title={
-            ['stale', 'waiting', 'blocked'].includes(status.state)
-              ? `Why it is ${status.state}`
-              : 'Why it ran'
-          }
-        >
+        <Section title={status.state === 'failed' ? 'Why it ran' : `Why it is ${status.state}`}>
           <ul>
             {status.reasons.map((reason, index) => (
               <li key={index}>
@@ -102,11 +96,12 @@ export function NodeDetails({ node }: { node: INode }): React.JSX.Element {
       {request.details?.kind === 'node' && <Fetched details={request.details} />}
       <Facts
         facts={[
+          ['Cells done', status.cells && `${status.cells.done} of ${status.cells.total}`],
           ['Last took', status.seconds !== null && duration(status.seconds)],
           ['Outputs', shapes.length ? shapes : node.outputs.join(', ')],
           ['Inputs', node.inputs.join(', ')],
           ['Tags', node.tags.join(', ')],
-          ['File', file && `${file.path}:${file.line}`]
+          ['File', file && (file.line ? `${file.path}:${file.line}` : file.path)]
         ]}
       />
       <RequestNote request={request} />

@@ -1,7 +1,7 @@
 /** The picture, with its mouse and keyboard handling. */
 
 import { type Node, ReactFlow, ViewportPortal } from '@xyflow/react';
-import React, { useId, useMemo, useRef } from 'react';
+import React, { useCallback, useId, useLayoutEffect, useMemo, useRef } from 'react';
 
 import type { IStatus } from '../../protocol';
 import { IconButton } from '../icons';
@@ -55,6 +55,15 @@ function flowNode({ id, x, y, width, height }: IBox): Node {
   return { id, type: 'card', data: {}, position, width, height, measured: { width, height }, handles: [] };
 }
 
+/** React Flow redraws every node when it is given another handler. */
+function useStable<A extends unknown[]>(handler: (...args: A) => unknown): (...args: A) => void {
+  const latest = useRef(handler);
+  useLayoutEffect(() => {
+    latest.current = handler;
+  });
+  return useCallback((...args) => void latest.current(...args), []);
+}
+
 export function Canvas(props: IProps): React.JSX.Element {
   const { scene, statuses, edited, selected, matches, lit, setSelection, open } = props;
   const wrapper = useRef<HTMLDivElement>(null);
@@ -87,6 +96,12 @@ export function Canvas(props: IProps): React.JSX.Element {
       setSelection(extend && anchor && anchor !== id ? [anchor, id] : [id]);
     }
   };
+  const onNodeClick = useStable(
+    (event: React.MouseEvent, { id }: Node) =>
+      event.detail < 2 && choose(id, event.shiftKey || event.ctrlKey || event.metaKey)
+  );
+  const onPaneClick = useStable((event: React.MouseEvent) => event.detail < 2 && setSelection([]));
+  const onViewportChange = useStable(camera.moveTo);
   const onKeyDown = (event: React.KeyboardEvent): void => {
     const move = (): void =>
       choose(step(layout, current && layout.boxes.get(current.id), event.key as Arrow)?.id, event.shiftKey);
@@ -134,11 +149,9 @@ export function Canvas(props: IProps): React.JSX.Element {
               maxZoom={MAX_ZOOM}
               defaultViewport={camera.viewport}
               viewport={camera.viewport}
-              onViewportChange={camera.moveTo}
-              onNodeClick={(event, { id }) =>
-                event.detail < 2 && choose(id, event.shiftKey || event.ctrlKey || event.metaKey)
-              }
-              onPaneClick={event => event.detail < 2 && setSelection([])}
+              onViewportChange={onViewportChange}
+              onNodeClick={onNodeClick}
+              onPaneClick={onPaneClick}
             >
               <ViewportPortal>
                 <Links layout={layout} selected={selectedIds} lit={lit} />

@@ -28,7 +28,10 @@ export function datasetIcon(dataset: IDataset): IconName {
   return dataset.kind === 'parameter' ? 'parameter' : dataset.type ? 'dataset' : 'memory';
 }
 
-function caption({ state, error, shapes, seconds, lastRun, reasons }: IStatus): string {
+function caption({ state, error, shapes, seconds, lastRun, reasons, cells }: IStatus): string {
+  if (cells) {
+    return `${cells.done} of ${counted(cells.total, 'cell')}`;
+  }
   if (state !== 'fresh') {
     return (state === 'failed' && error) || (state === 'stale' && reasons[0]?.replaceAll('`', '')) || state;
   }
@@ -46,6 +49,8 @@ interface IFaceProps {
   lastRun?: IStatus['lastRun'];
   text?: string;
   edited?: boolean;
+  /** The share of a running task's cells that is done. */
+  progress?: number;
 }
 
 const Face = memo(function Face({ item, state = 'stale', text, edited, ...props }: IFaceProps) {
@@ -87,6 +92,7 @@ const Face = memo(function Face({ item, state = 'stale', text, edited, ...props 
       <Icon name={state} />
       <strong>{item.name}</strong>
       <small>{text}</small>
+      {props.progress !== undefined && <i className="pm-done" style={{ scale: `${props.progress} 1` }} />}
       {edited && (
         <span className="pm-badge" title="Edited since its cell was run">
           <Icon name="edited" />
@@ -106,7 +112,8 @@ function liveProps(item: Item, paint: IPaint): Partial<IFaceProps> {
   }
   if (item.kind === 'node') {
     const text = edited && status.state === 'fresh' ? 'edited' : caption(status);
-    return { state: status.state, lastRun: status.lastRun, text, edited };
+    const progress = status.cells && status.cells.done / Math.max(status.cells.total, 1);
+    return { state: status.state, lastRun: status.lastRun, text, edited, progress };
   }
   const state = URGENCY.find(name => statuses.some(other => other.state === name));
   const count = statuses.filter(other => other.state === state).length;

@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkpipeline_magic=self.rspackChunkpipeline_magic||[]).push([["c"],{yC(e,o,t){var r=t("IU"),a=t.n(r),n=t("T"),l=(t.n(n))()(a());l.push([e.id,`/* this will be exported as base.css and can be used for a basic styling */
+"use strict";(self.rspackChunkpipeline_magic=self.rspackChunkpipeline_magic||[]).push([["x"],{yC(e,o,t){var r=t("IU"),a=t.n(r),n=t("TI"),l=(t.n(n))()(a());l.push([e.id,`/* this will be exported as base.css and can be used for a basic styling */
 
 @layer xyflow {
 
@@ -605,70 +605,4 @@ svg.react-flow__connectionline {
   top: 100%;
 }
 }
-`,""]),t.d(o,{},{A:l})},j(e,o,t){var r=t("IU"),a=t.n(r),n=t("T"),l=(t.n(n))()(a());l.push([e.id,`/* What the extension adds to Lab itself: the panel's frame, and the marker below a node cell's prompt. */
-
-.pm-Widget {
-  min-width: 300px;
-  background: var(--jp-layout-color1);
-  outline: none;
-}
-
-.jp-Cell[data-pipeline-state] {
-  --pm-marker-colour: var(--jp-ui-font-color2);
-}
-
-.jp-Notebook .jp-Cell.jp-CodeCell[data-pipeline-state] .jp-InputArea .jp-InputPrompt {
-  padding-inline: 0 var(--jp-code-padding);
-  opacity: 1;
-}
-
-.jp-Cell[data-pipeline-state] .jp-InputPrompt::after {
-  content: var(--pm-marker);
-  display: block;
-  color: var(--pm-marker-colour);
-  font: 600 10px/14px var(--jp-ui-font-family);
-  letter-spacing: 0;
-  white-space: nowrap;
-}
-
-.jp-Cell[data-pipeline-state='node'] {
-  --pm-marker: '◇ node';
-}
-
-.jp-Cell[data-pipeline-state='fresh'] {
-  --pm-marker: '✓ fresh';
-  --pm-marker-colour: var(--jp-success-color1);
-}
-
-.jp-Cell[data-pipeline-state='stale'] {
-  --pm-marker: '↻ stale';
-  --pm-marker-colour: var(--jp-warn-color1);
-}
-
-.jp-Cell[data-pipeline-state='edited'] {
-  --pm-marker: '✎ edited';
-  --pm-marker-colour: var(--jp-warn-color1);
-}
-
-.jp-Cell[data-pipeline-state='waiting'] {
-  --pm-marker: '◷ waiting';
-}
-
-.jp-Cell[data-pipeline-state='running'] {
-  --pm-marker: '▸ running';
-  --pm-marker-colour: var(--jp-brand-color1);
-}
-
-.jp-Cell[data-pipeline-state='failed'] {
-  --pm-marker: '✕ failed';
-  --pm-marker-colour: var(--jp-error-color1);
-}
-
-.jp-Cell[data-pipeline-state='blocked'] {
-  --pm-marker: '⊘ blocked';
-}
-
-.jp-cell-toolbar [data-command='pipeline-magic:toggle-node'].lm-mod-toggled .jp-icon3 {
-  stroke: var(--jp-brand-color1);
-}
-`,""]),t.d(o,{},{A:l})},q(e,o,t){var r=t("IU"),a=t.n(r),n=t("T"),l=(t.n(n))()(a());l.push([e.id,"",""]),t.d(o,{},{A:l})},T(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var t="",r=void 0!==o[5];return o[4]&&(t+="@supports (".concat(o[4],") {")),o[2]&&(t+="@media ".concat(o[2]," {")),r&&(t+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),t+=e(o),r&&(t+="}"),o[2]&&(t+="}"),o[4]&&(t+="}"),t}).join("")},o.i=function(e,t,r,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var l={};if(r)for(var c=0;c<this.length;c++){var i=this[c][0];null!=i&&(l[i]=!0)}for(var s=0;s<e.length;s++){var d=[].concat(e[s]);r&&l[d[0]]||(void 0!==n&&(void 0===d[5]||(d[1]="@layer".concat(d[5].length>0?" ".concat(d[5]):""," {").concat(d[1],"}")),d[5]=n),t&&(d[2]&&(d[1]="@media ".concat(d[2]," {").concat(d[1],"}")),d[2]=t),a&&(d[4]?(d[1]="@supports (".concat(d[4],") {").concat(d[1],"}"),d[4]=a):d[4]="".concat(a)),o.push(d))}},o}},IU(e){e.exports=function(e){return e[1]}},l(e){var o=[];function t(e){for(var t=-1,r=0;r<o.length;r++)if(o[r].identifier===e){t=r;break}return t}function r(e,r){for(var a={},n=[],l=0;l<e.length;l++){var c=e[l],i=r.base?c[0]+r.base:c[0],s=a[i]||0,d="".concat(i," ").concat(s);a[i]=s+1;var p=t(d),f={css:c[1],media:c[2],sourceMap:c[3],supports:c[4],layer:c[5]};if(-1!==p)o[p].references++,o[p].updater(f);else{var u=function(e,o){var t=o.domAPI(o);return t.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&t.update(e=o):t.remove()}}(f,r);r.byIndex=l,o.splice(l,0,{identifier:d,updater:u,references:1})}n.push(d)}return n}e.exports=function(e,a){var n=r(e=e||[],a=a||{});return function(e){e=e||[];for(var l=0;l<n.length;l++){var c=t(n[l]);o[c].references--}for(var i=r(e,a),s=0;s<n.length;s++){var d=t(n[s]);0===o[d].references&&(o[d].updater(),o.splice(d,1))}n=i}}},J(e){var o={};e.exports=function(e,t){var r=function(e){if(void 0===o[e]){var t=document.querySelector(e);if(window.HTMLIFrameElement&&t instanceof window.HTMLIFrameElement)try{t=t.contentDocument.head}catch(e){t=null}o[e]=t}return o[e]}(e);if(!r)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");r.appendChild(t)}},V(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},a(e,o,t){e.exports=function(e){var o=t.nc;o&&e.setAttribute("nonce",o)}},r(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(t){var r,a,n;r="",t.supports&&(r+="@supports (".concat(t.supports,") {")),t.media&&(r+="@media ".concat(t.media," {")),(a=void 0!==t.layer)&&(r+="@layer".concat(t.layer.length>0?" ".concat(t.layer):""," {")),r+=t.css,a&&(r+="}"),t.media&&(r+="}"),t.supports&&(r+="}"),(n=t.sourceMap)&&"u">typeof btoa&&(r+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(r,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},Gy(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},u(e,o,t){var r=t("l"),a=t.n(r),n=t("r"),l=t.n(n),c=t("J"),i=t.n(c),s=t("a"),d=t.n(s),p=t("V"),f=t.n(p),u=t("Gy"),_=t.n(u),m=t("yC"),g={};g.styleTagTransform=_(),g.setAttributes=d(),g.insert=i().bind(null,"head"),g.domAPI=l(),g.insertStyleElement=f(),a()(m.A,g),m.A&&m.A.locals&&m.A.locals;var w=t("q"),b={};b.styleTagTransform=_(),b.setAttributes=d(),b.insert=i().bind(null,"head"),b.domAPI=l(),b.insertStyleElement=f(),a()(w.A,b),w.A&&w.A.locals&&w.A.locals;var h=t("j"),k={};k.styleTagTransform=_(),k.setAttributes=d(),k.insert=i().bind(null,"head"),k.domAPI=l(),k.insertStyleElement=f(),a()(h.A,k),h.A&&h.A.locals&&h.A.locals}}]);
+`,""]),t.d(o,{},{A:l})},TI(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var t="",r=void 0!==o[5];return o[4]&&(t+="@supports (".concat(o[4],") {")),o[2]&&(t+="@media ".concat(o[2]," {")),r&&(t+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),t+=e(o),r&&(t+="}"),o[2]&&(t+="}"),o[4]&&(t+="}"),t}).join("")},o.i=function(e,t,r,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var l={};if(r)for(var c=0;c<this.length;c++){var i=this[c][0];null!=i&&(l[i]=!0)}for(var s=0;s<e.length;s++){var d=[].concat(e[s]);r&&l[d[0]]||(void 0!==n&&(void 0===d[5]||(d[1]="@layer".concat(d[5].length>0?" ".concat(d[5]):""," {").concat(d[1],"}")),d[5]=n),t&&(d[2]&&(d[1]="@media ".concat(d[2]," {").concat(d[1],"}")),d[2]=t),a&&(d[4]?(d[1]="@supports (".concat(d[4],") {").concat(d[1],"}"),d[4]=a):d[4]="".concat(a)),o.push(d))}},o}},IU(e){e.exports=function(e){return e[1]}},bB(e,o,t){var r=t("l"),a=t.n(r),n=t("r"),l=t.n(n),c=t("Ja"),i=t.n(c),s=t("a"),d=t.n(s),f=t("V"),u=t.n(f),p=t("Gy"),_=t.n(p),w=t("yC"),g={};g.styleTagTransform=_(),g.setAttributes=d(),g.insert=i().bind(null,"head"),g.domAPI=l(),g.insertStyleElement=u(),a()(w.A,g),w.A&&w.A.locals&&w.A.locals},l(e){var o=[];function t(e){for(var t=-1,r=0;r<o.length;r++)if(o[r].identifier===e){t=r;break}return t}function r(e,r){for(var a={},n=[],l=0;l<e.length;l++){var c=e[l],i=r.base?c[0]+r.base:c[0],s=a[i]||0,d="".concat(i," ").concat(s);a[i]=s+1;var f=t(d),u={css:c[1],media:c[2],sourceMap:c[3],supports:c[4],layer:c[5]};if(-1!==f)o[f].references++,o[f].updater(u);else{var p=function(e,o){var t=o.domAPI(o);return t.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&t.update(e=o):t.remove()}}(u,r);r.byIndex=l,o.splice(l,0,{identifier:d,updater:p,references:1})}n.push(d)}return n}e.exports=function(e,a){var n=r(e=e||[],a=a||{});return function(e){e=e||[];for(var l=0;l<n.length;l++){var c=t(n[l]);o[c].references--}for(var i=r(e,a),s=0;s<n.length;s++){var d=t(n[s]);0===o[d].references&&(o[d].updater(),o.splice(d,1))}n=i}}},Ja(e){var o={};e.exports=function(e,t){var r=function(e){if(void 0===o[e]){var t=document.querySelector(e);if(window.HTMLIFrameElement&&t instanceof window.HTMLIFrameElement)try{t=t.contentDocument.head}catch(e){t=null}o[e]=t}return o[e]}(e);if(!r)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");r.appendChild(t)}},V(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},a(e,o,t){e.exports=function(e){var o=t.nc;o&&e.setAttribute("nonce",o)}},r(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(t){var r,a,n;r="",t.supports&&(r+="@supports (".concat(t.supports,") {")),t.media&&(r+="@media ".concat(t.media," {")),(a=void 0!==t.layer)&&(r+="@layer".concat(t.layer.length>0?" ".concat(t.layer):""," {")),r+=t.css,a&&(r+="}"),t.media&&(r+="}"),t.supports&&(r+="}"),(n=t.sourceMap)&&"u">typeof btoa&&(r+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(r,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},Gy(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}}}]);
