@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import FileDataset
 from pipeline_magic.engine.execute import report_progress
-from pipeline_magic.errors import DefinitionError
-from pipeline_magic.fingerprint import habits, workers
+from pipeline_magic.fingerprint import workers
 from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.code import OWN_CODE
 from pipeline_magic.fingerprint.observed import Observed
@@ -23,22 +25,24 @@ from pipeline_magic.project.task_code import TaskCode
 from pipeline_magic.project.task_watch import ScriptWatch
 from pipeline_magic.tasks import earlier
 from pipeline_magic.tasks.calls import resolve
-from pipeline_magic.tasks.task import Relation, Task, TaskError
-
-
-class Upstream(dict[str, Any]):
-    """Products by task name."""
-
-    @property
-    def first(self) -> Any:
-        return next(iter(self.values()))
+from pipeline_magic.tasks.clients import client_of
+from pipeline_magic.tasks.relations import RelationDataset
+from pipeline_magic.tasks.sql import run_sql
+from pipeline_magic.tasks.task import Product, Task, TaskError, Upstream
 
 
 class TaskFunction(Composite):
     """`upstream` holds products, and catalog datasets, whose file is looked up when the task runs."""
 
-    def __init__(self, task: Task, upstream: Mapping[str, Any], root: Path, peers: Sequence[Path]) -> None:
-        self.task, self._upstream, self._root, self._peers = task, upstream, root, peers
+    def __init__(
+        self,
+        task: Task,
+        upstream: Mapping[str, Any],
+        root: Path,
+        peers: Sequence[Path],
+        inputs: Sequence[str],
+    ) -> None:
+        self.task, self._upstream, self._root, self._peers, self._inputs = task, upstream, root, peers, inputs
 
     def __repr__(self) -> str:
         return self.task.place
@@ -48,85 +52,107 @@ class TaskFunction(Composite):
         return TaskCode(self.task, self._root)
 
     def parts(self) -> Iterator[Piece | tuple[str, Any]]:
+        """A client is no part: its code may hold a password, and what its database holds is checked."""
         task = self.task
         if task.function:
-            yield OWN_CODE, self._resolved(task.function)
+            yield OWN_CODE, resolve(task.function)
         else:
             yield from self._code.pieces()
-        yield from ((f"parameter {name}", value) for name, value in task.params.items())
-        yield "where its products are", (_mapped(task.product, self._portable), task.kernel, len(task.notebooks))
+        for name, value in task.params.items():
+            yield f"parameter {name}", _mapped(value, self._without_root)
+        products = _mapped(task.product, self._portable)
+        yield "where its products are", (products, task.kernel, list(map(self._portable, task.notebooks)))
         yield "where its upstream products are", _mapped(self._upstream, self._portable)
-        for label, call in {"its on_finish hook": task.on_finish, "its client": task.client}.items():
-            if call:
-                yield label, (self._resolved(call.path), dict(call.arguments))
+        if hook := task.on_finish:
+            yield "its on_finish hook", (resolve(hook.path), _mapped(hook.arguments, self._without_root))
 
-    def _resolved(self, path: str) -> Any:
-        try:
-            return resolve(path)
-        except Exception as error:
-            raise DefinitionError(f"{self.task.place}: `{path}` cannot be loaded: {error}") from error
+    def _without_root(self, value: Any) -> Any:
+        """`{{root}}` and `{{here}}` move with the project."""
+        is_inside = isinstance(value, str) and f"{value}{os.sep}".startswith(f"{self._root}{os.sep}")
+        return ("root", value.removeprefix(str(self._root))) if is_inside else value
 
     def _portable(self, product: Any) -> str:
         if isinstance(product, FileDataset):
             return product.location()
         return os.path.relpath(product, self._root) if isinstance(product, Path) else repr(product)
 
-    @property
-    def upstream(self) -> Upstream:
-        return Upstream(_mapped(self._upstream, lambda p: p.locate() if isinstance(p, FileDataset) else p))
-
-    def parameters(self) -> dict[str, Any]:
+    def parameters(self, upstream: Upstream | None = None) -> dict[str, Any]:
         """What is injected into a script."""
-        upstream = {"upstream": _mapped(self.upstream, _literal)} if self._upstream else {}
-        return {**upstream, "product": _mapped(self.task.product, _literal), **self.task.params}
+        upstream = upstream or located(self._upstream, {})
+        given = {"upstream": upstream} if upstream else {}
+        products = _mapped({**given, "product": self.task.product}, str)
+        return {**products, **_mapped(self.task.params, lambda v: str(v) if isinstance(v, date) else v)}
 
-    def __call__(self, *inputs: None) -> list[None]:
-        """A task reads its upstream and writes its products by itself, so no value comes or goes."""
+    def __call__(self, *inputs: Path | None) -> list[None]:
+        """A task reads and writes by itself, so no value comes or goes. An input is at most its file."""
         task = self.task
         files = [product for product in task.products.values() if isinstance(product, Path)]
-        report(_protect, files)
+        with watching(Observed()):
+            upstream = located(self._upstream, dict(zip(self._inputs, inputs, strict=True)))
         run = {"script": self._run_script, "function": self._run_function, "sql": self._run_sql}[task.kind]
-        with _Unwatched(earlier.set_aside(files)):
-            run()
-            with watching(Observed()):
-                missing = [self._portable(file) for file in files if not file.exists()]
-            if missing:
-                raise TaskError(
-                    f"{task.place}: task `{task.name}` did not make {', '.join(missing)}. "
-                    "Write it to the path in `product`, or remove it from the task's products."
-                )
-            self._finish()
+        report(_protect, files)
+        try:
+            with _Unwatched(earlier.set_aside(files)):
+                run(upstream)
+                self._check_products()
+                self._finish(upstream)
+        except BaseException:
+            report(_disown, files)
+            raise
         return [None] * len(task.products)
 
-    def _run_script(self) -> None:
+    def _run_script(self, upstream: Upstream) -> None:
         from pipeline_magic.tasks.scripts import run_script
 
         watch = ScriptWatch(workers.wrapper(), frozenset(map(str, self._code.imports.modules)))
         with watching(Observed()):  # starting its process is no part of the task
-            run_script(self.task, self.parameters(), peers=self._peers, wrap=watch, on_cell=report_progress)
+            parameters = self.parameters(upstream)
+            run_script(self.task, parameters, peers=self._peers, wrap=watch, on_cell=report_progress)
 
-    def _run_function(self) -> None:
-        function = resolve(str(self.task.function))
-        upstream = {"upstream": self.upstream} if self._upstream else {}
-        function(product=self.task.product, **upstream, **self.task.params)
+    def _run_function(self, upstream: Upstream) -> None:
+        given = {"product": self.task.product, **({"upstream": upstream} if upstream else {})}
+        # The tasks of a grid share their values.
+        resolve(str(self.task.function))(**copy.deepcopy({**given, **self.task.params}))
 
-    def _run_sql(self) -> None:
-        from pipeline_magic.tasks.sql import run_sql
-
+    def _run_sql(self, upstream: Upstream) -> None:
         with watching(Observed()):
-            run_sql(self.task, self.upstream)
-        report(lambda observed, by: observed.habits.add(habits.CONNECTS))
+            run_sql(self.task, upstream)
 
-    def _finish(self) -> None:
+    def _check_products(self) -> None:
+        task = self.task
+        with watching(Observed()):
+            missing = [product for product in task.products.values() if not _exists(product)]
+        if missing:
+            shown = (self._portable(each) if isinstance(each, Path) else str(each) for each in missing)
+            raise TaskError(
+                f"{task.place}: task `{task.name}` did not make {', '.join(shown)}. "
+                "Write it to the path in `product`, or remove it from the task's products."
+            )
+
+    def _finish(self, upstream: Upstream) -> None:
         task = self.task
         if task.on_finish is None:
             return
         hook = resolve(task.on_finish.path)
-        offered = {"product": task.product, "params": task.params, "task": task, "upstream": self.upstream}
         wanted = inspect.signature(hook).parameters
-        if "client" in wanted:
-            offered["client"] = task.client and resolve(task.client.path)(**task.client.arguments)
-        hook(**{name: value for name, value in offered.items() if name in wanted}, **task.on_finish.arguments)
+        offered: dict[str, Any] = {"product": task.product, "params": task.params, "upstream": upstream}
+        offered = copy.deepcopy(offered) | {"task": task, "client": None}
+        with ExitStack() as stack:
+            if "client" in wanted and task.client:
+                with watching(Observed()):
+                    offered["client"] = stack.enter_context(closing(client_of(task.client)))
+            arguments = {name: value for name, value in offered.items() if name in wanted}
+            hook(**{**task.on_finish.arguments, **arguments})
+
+
+def located(upstream: Mapping[str, Any], files: Mapping[str, Path | None]) -> Upstream:
+    """With each catalog dataset as its file: the one in `files`, or else its latest version."""
+    found = Upstream()
+    for name, each in upstream.items():
+        if isinstance(each, FileDataset):
+            each = files.get(name) or each.locate()
+        found[name] = Upstream(each) if "*" in name else each
+    return found
 
 
 class _Unwatched:
@@ -150,13 +176,20 @@ def _protect(observed: Observed, by: Caller, products: Iterable[Path]) -> None:
             observed.protect(str(file))
 
 
-def _mapped(products: Any, convert: Callable[[Any], Any]) -> Any:
-    if isinstance(products, Mapping):
-        return {name: _mapped(each, convert) for name, each in products.items()}
-    return convert(products)
+def _disown(observed: Observed, by: Caller, products: Sequence[Path]) -> None:
+    """The earlier files are back. One that was edited by hand must not pass for the failed task's work."""
+    for path in observed.all_written():
+        if any(map(Path(path).is_relative_to, products)):
+            observed.written.discard(path)
+            observed.guessed.discard(path)
+            observed.touched.pop(path, None)
 
 
-def _literal(product: Path | Relation) -> Any:
-    if isinstance(product, Relation):
-        return {"schema": product.schema, "name": product.name, "kind": product.kind}
-    return str(product)
+def _exists(product: Product) -> bool:
+    return product.exists() if isinstance(product, Path) else RelationDataset(product).exists()
+
+
+def _mapped(values: Any, convert: Callable[[Any], Any]) -> Any:
+    if isinstance(values, dict):
+        return {name: _mapped(each, convert) for name, each in values.items()}
+    return [_mapped(each, convert) for each in values] if type(values) is list else convert(values)

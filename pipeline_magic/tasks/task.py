@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from pipeline_magic.errors import PipelineMagicError
+from pipeline_magic.errors import PipelineMagicError, quoted
 
 
 class TaskError(PipelineMagicError):
@@ -19,7 +19,10 @@ class Call:
     """A function of the user's, by dotted path, with the arguments that the YAML adds."""
 
     path: str
-    arguments: Mapping[str, Any] = field(default_factory=dict)
+    #: They may hold a password.
+    arguments: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    #: The project's root, where its relative paths start.
+    folder: Path = field(default=Path(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,13 @@ class Relation:
     name: str
     kind: Literal["table", "view"]
     #: Returns the connection to its database.
-    client: Call
+    database: Call | None = field(default=None, repr=False)
+
+    @property
+    def client(self) -> Any:
+        from pipeline_magic.tasks.clients import client_of
+
+        return self.database and client_of(self.database)
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name
@@ -63,7 +72,30 @@ class Task:
     notebooks: tuple[Path, ...] = ()
     #: For a script: the kernel that the YAML names.
     kernel: str | None = None
+    #: For a dump: how many rows to fetch at a time, or None for all.
+    chunksize: int | None = 10_000
 
     @property
     def products(self) -> dict[str | None, Product]:
-        return {**self.product} if isinstance(self.product, Mapping) else {None: self.product}
+        return by_key(self.product)
+
+
+def by_key(products: Products) -> dict[str | None, Product]:
+    """A lone product has the key None."""
+    return dict(products.items()) if isinstance(products, Mapping) else {None: products}
+
+
+class Upstream(dict[str, Any]):
+    """Products by task name. A wildcard's value is such a mapping again."""
+
+    @property
+    def first(self) -> Any:
+        if len(self) != 1:
+            raise TaskError(f"`upstream.first` needs exactly one upstream task, but {self._has()}. Name one.")
+        return next(iter(self.values()))
+
+    def __missing__(self, name: str) -> Any:
+        raise KeyError(f"`{name}` is not upstream of this task: {self._has()}. List it under `upstream`.")
+
+    def _has(self) -> str:
+        return f"it has {quoted(self) or 'none'}"
