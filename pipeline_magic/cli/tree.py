@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import sys
 
 import click
 
 from pipeline_magic import __version__
-from pipeline_magic.cli import cache, convert, plot, run
+from pipeline_magic.cli import cache, convert, modular, plot, projects, run
 from pipeline_magic.cli.host import Host
 from pipeline_magic.errors import DefinitionError, PipelineMagicError
 
@@ -21,7 +22,23 @@ def tree() -> None:
     """Run notebook cells as a data pipeline, rerunning only what an edit affects."""
 
 
-for command in (run.run, run.build, run.status, plot.plot, convert.convert, cache.cache):
+viz = copy.copy(plot.plot)
+viz.name, viz.short_help = "viz", "The same as plot."
+
+for command in (
+    run.run,
+    run.build,
+    run.status,
+    plot.plot,
+    viz,
+    convert.convert,
+    convert.jupyter,
+    projects.new,
+    projects.install,
+    projects.info,
+    modular.pipeline,
+    cache.cache,
+):
     tree.add_command(command)
 
 

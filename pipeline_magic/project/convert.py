@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline_magic.catalog import FileDataset
-from pipeline_magic.catalog.atomic import replacing
 from pipeline_magic.errors import DefinitionError, refuse
 from pipeline_magic.fingerprint.files import stamp
 from pipeline_magic.fingerprint.hashing import digest_plain
@@ -23,7 +23,12 @@ from pipeline_magic.project.exports import Batch, export_all, open_documents
 from pipeline_magic.project.generated import Mark, read_mark
 from pipeline_magic.project.layout import Layout, find_root
 from pipeline_magic.project.registry import registry_file
+from pipeline_magic.project.to_kedro.files import is_kedro_project
+from pipeline_magic.project.writing import read_text, write
 from pipeline_magic.store import Store
+
+if TYPE_CHECKING:
+    from pipeline_magic.project.to_kedro.plan import Change, KedroPlan
 
 
 @dataclass
@@ -38,10 +43,18 @@ class Conversion:
 
 
 def convert(
-    layout: Layout, paths: Sequence[Path] | None, *, check: bool = False, overwrite: bool = False
+    layout: Layout,
+    paths: Sequence[Path] | None,
+    *,
+    check: bool = False,
+    overwrite: bool = False,
+    target: str | None = None,
 ) -> Conversion:
-    """`paths` of None means every notebook of the project."""
+    """`paths` of None means every notebook of the project. A Kedro project's `target` is "kedro" unasked."""
     result = Conversion()
+    is_kedros = is_kedro_project(layout)
+    if target == "kedro" and paths is not None and not is_kedros:
+        raise DefinitionError("A project moves to Kedro as a whole. Run `convert --all --target kedro`.")
     documents = list(_all_marked(layout, result)) if paths is None else open_documents(layout, paths)
     refuse(
         f"{d.label} has no node cell. Start a cell with %%node, and save the notebook."
@@ -51,44 +64,43 @@ def convert(
     batch = export_all(layout, documents)
     config = Config(layout, None, batch.config, batch.names)
     config.sets("")  # raises if a parameter is set twice
-    targets = list(_targets(batch))
-    differing = [target for target in targets if target.present != target.text]
     specs = [spec for each in batch.exports for spec in each.specs]
-    conflicts = (
-        [] if check else [problem for target in differing for problem in _conflicts(target, overwrite)]
-    )
-    refuse(
-        [
-            *clashes(specs),
-            *_clashes_with_modules(batch),
-            *_misrooted(batch, config),
-            *conflicts,
-            *_shared_helpers(batch),
-        ]
-    )
-    for target in targets:
-        done = "out of date" if check else "written" if target.text else "removed"
-        result.files[target.label] = "unchanged" if target.present == target.text else done
-    for target in () if check else differing:
-        if target.is_by_hand:
+    problems = [*clashes(specs), *_clashes_with_modules(batch), *_misrooted(batch, config)]
+    kedro = None
+    if target == "kedro" or (target is None and is_kedros):
+        from pipeline_magic.project.to_kedro.plan import KedroPlan
+
+        kedro = KedroPlan(batch, config, whole=target == "kedro" and paths is None, overwrite=overwrite)
+        problems += kedro.problems
+    targets = list(_targets(batch, kedro))
+    differing = [each for each in targets if each.present != each.text]
+    problems += [] if check else [problem for each in differing for problem in _conflicts(each, overwrite)]
+    refuse([*problems, *_shared_helpers(batch)])
+    for each in targets:
+        done = "out of date" if check else "removed" if each.text is None else "written"
+        result.files[each.label] = "unchanged" if each.present == each.text else done
+    for each in () if check else differing:
+        if each.is_by_hand:
             with closing(Store(layout.root)) as store:
-                kept = store.set_aside(target.path)
-            result.notes.append(f"The hand-edited {target.label} is now {layout.label(kept)}.")
-        _write(layout, target.path, target.text)
+                kept = store.set_aside(each.path)
+            result.notes.append(f"The hand-edited {each.label} is now {layout.label(kept)}.")
+        _write(each)
     result.notes += [note for each in batch.exports for note in each.notes]
     result.notes += [*_unprovided(batch, config), *_registry_lines(batch), *_orphans(batch, paths is None)]
+    result.notes += kedro.notes if kedro and not check else ()
     return result
 
 
 @dataclass(frozen=True)
 class _Target:
-    """A file of one notebook's export. A text of None is a file that is not there."""
+    """A file of a notebook's export, or one that Kedro needs. A text of None is a file that is not there."""
 
     layout: Layout
     path: Path
     notebook: str
     text: str | None
     present: str | None
+    change: Change | None = None
 
     @property
     def label(self) -> str:
@@ -100,15 +112,20 @@ class _Target:
 
     @property
     def is_by_hand(self) -> bool:
+        if self.change:
+            return bool(self.change.by_hand)
         return self.present is not None and (self.mark is None or self.mark.edited)
 
 
-def _targets(batch: Batch) -> Iterator[_Target]:
+def _targets(batch: Batch, kedro: KedroPlan | None) -> Iterator[_Target]:
     for each in batch.exports:
         for path, text in batch.files(each).items():
-            target = _Target(batch.layout, path, each.document.label, text, _read(path))
+            text = kedro.exported.get(path, text) if kedro else text
+            target = _Target(batch.layout, path, each.document.label, text, read_text(path))
             if text or target.mark:
                 yield target
+    for path, change in kedro.changes.items() if kedro else ():
+        yield _Target(batch.layout, path, "", change.text, read_text(path), change)
 
 
 def _conflicts(target: _Target, overwrite: bool) -> Iterator[str]:
@@ -117,7 +134,13 @@ def _conflicts(target: _Target, overwrite: bool) -> Iterator[str]:
     hidden = [folder.with_suffix(".py") for folder in target.path.parents[:2] if not folder.exists()]
     obstacles = [path for path in (*target.path.parents, *hidden) if path.is_file()]
     obstacles += [target.path] * target.path.is_dir()
-    if obstacles:
+    if target.change:
+        if target.is_by_hand and not overwrite:
+            yield (
+                f"{target.label} was written by hand, and Kedro needs {target.change.by_hand} changed. "
+                "Pass --overwrite, which changes only that and keeps a copy."
+            )
+    elif obstacles:
         yield f"{target.layout.label(obstacles[0])} is in the way of {target.label}. Move or rename it."
     elif mark and mark.notebook != target.notebook and (root / mark.notebook).is_file():
         yield f"{target.notebook} and {mark.notebook} would both be {target.label}. Rename one notebook."
@@ -128,22 +151,14 @@ def _conflicts(target: _Target, overwrite: bool) -> Iterator[str]:
         )
 
 
-def _write(layout: Layout, path: Path, text: str | None) -> None:
-    if text is None:
-        path.unlink(missing_ok=True)
+def _write(target: _Target) -> None:
+    if target.text is None:
+        target.path.unlink(missing_ok=True)
         return
-    with replacing(path) as draft:
-        draft.write_text(text, "utf-8", newline="\n")
-    if path.suffix == ".py":
-        # Python trusts cached bytecode by size and whole seconds.
-        for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
-            cached.unlink()
-        for folder in (layout.code, path.parent):
+    write(target.path, target.text)
+    if target.path.suffix == ".py" and not target.change:
+        for folder in (target.layout.code, target.path.parent):
             (folder / "__init__.py").open("a").close()
-
-
-def _read(path: Path) -> str | None:
-    return path.read_text("utf-8-sig", errors="replace") if path.is_file() else None
 
 
 def _all_marked(layout: Layout, result: Conversion) -> Iterator[Document]:
@@ -152,7 +167,7 @@ def _all_marked(layout: Layout, result: Conversion) -> Iterator[Document]:
             document = read_document(path, layout.label(path))
         except DefinitionError as error:
             if any(
-                sign in (_read(path) or "")
+                sign in (read_text(path) or "")
                 for sign in ("%%node", '"node"', "| node", "%%catalog", "%%params")
             ):
                 raise
@@ -167,7 +182,7 @@ def exported_files(layout: Layout) -> dict[Path, Mark]:
     files += [
         file for kind in CELL_KINDS.values() for file in (layout.root / "conf/base").glob(f"{kind}_*.yml")
     ]
-    return {file: mark for file in sorted(files) if (mark := read_mark(_read(file) or ""))}
+    return {file: mark for file in sorted(files) if (mark := read_mark(read_text(file) or ""))}
 
 
 def _clashes_with_modules(batch: Batch) -> Iterator[str]:
@@ -195,7 +210,9 @@ def _shared_helpers(batch: Batch) -> Iterator[str]:
     """Each kernel imports the modules beside its notebook, but a run holds one module of a name."""
     layout = batch.layout
     texts = {
-        mark.notebook: _read(file) for file, mark in exported_files(layout).items() if file.suffix == ".py"
+        mark.notebook: read_text(file)
+        for file, mark in exported_files(layout).items()
+        if file.suffix == ".py"
     }
     texts |= {each.document.label: each.module for each in batch.exports}
     for each in batch.exports:
@@ -241,10 +258,12 @@ def _unprovided(batch: Batch, config: Config) -> Iterator[str]:
 
 def _registry_lines(batch: Batch) -> Iterator[str]:
     layout = batch.layout
-    text = (_read(file) or "") if (file := registry_file(layout)) else "find_pipelines"
+    text = (read_text(file) or "") if (file := registry_file(layout)) else "find_pipelines"
+    # Kedro's own function of that name does not look in nodes/.
+    finds_them = "find_pipelines" in text and "kedro.framework.project" not in text
     for name in (each.document.name for each in batch.exports if each.module):
         is_imported = re.search(rf"\bnodes(\.| import (\([^)]*|.*)\b){name}\b", text)
-        if file and "find_pipelines" not in text and not is_imported:
+        if file and not finds_them and not is_imported:
             yield (
                 f"{layout.label(file)} does not register `{name}` yet. Add these, also to `__default__`:\n"
                 f"    from {layout.package}.nodes import {name}\n"
@@ -292,10 +311,11 @@ def _differs(layout: Layout, path: Path) -> bool:
     except DefinitionError:
         return True
     files = batch.files(batch.exports[0])
-    # The first line holds the checksum of the text as it was exported, whatever was edited below it.
-    firsts = {file: (_read(file) or "").partition("\n")[0] for file in files}
     lost_its_nodes = not batch.exports[0].module and layout.module_file(batch.names[0]).exists()
-    return lost_its_nodes or any(
-        not text.startswith(f"{firsts[file]}\n") if text else bool(read_mark(f"{firsts[file]}\n"))
-        for file, text in files.items()
-    )
+    return lost_its_nodes or any(_origin(read_text(file)) != _origin(text) for file, text in files.items())
+
+
+def _origin(text: str | None) -> tuple[str, str] | None:
+    """What was exported, whatever was edited since."""
+    mark = read_mark(text or "")
+    return (mark.notebook, mark.source) if mark else None
