@@ -1,25 +1,25 @@
-"""Datasets that are one file: local or remote, plain or versioned."""
+"""Datasets that are one file or one folder: local or remote, plain or versioned."""
 
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import tempfile
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
-from pipeline_magic.catalog.atomic import replacing
-from pipeline_magic.catalog.base import AbstractDataset
+from pipeline_magic.catalog import secrets
+from pipeline_magic.catalog.atomic import commit, drafting
+from pipeline_magic.catalog.base import AbstractDataset, only_chunk, some_chunks
+from pipeline_magic.catalog.remote import Remote, is_web_address, missing_driver
+from pipeline_magic.catalog.versions import Version, new_stamps, none_saved, require_version, taken
 from pipeline_magic.errors import DatasetError, suggest
 
-# Kedro's layout: FILEPATH/2024-05-01T12.30.00.000Z/FILENAME.
-_VERSION_FORMAT = "%Y-%m-%dT%H.%M.%S.%fZ"
-_VERSION = re.compile(r"\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z")
+#: Called with each file that is in the way, and the draft that takes its place. To remove it, that is empty.
+BeforeReplacing: TypeAlias = Callable[[Path, Path], None] | None
 
 
 class FileDataset(AbstractDataset):
@@ -32,6 +32,13 @@ class FileDataset(AbstractDataset):
     #: Whether equal data always gives equal bytes.
     stable_bytes = True
 
+    #: Whether `write` may make a folder.
+    writes_folders = False
+
+    #: The local files that the last save wrote. A folder is guarded file by file, and may hold hand-made
+    #: files beside these, so a run notes each of these as made.
+    written: tuple[Path, ...] = ()
+
     def __init__(
         self,
         filepath: str | os.PathLike[str],
@@ -40,26 +47,48 @@ class FileDataset(AbstractDataset):
         versioned: bool = False,
         credentials: Mapping[str, Any] | None = None,
         fs_args: Mapping[str, Any] | None = None,
+        *,
+        version: Version | None = None,
+        metadata: Any = None,
     ) -> None:
+        if not isinstance(versioned, bool):
+            raise ValueError(f"`versioned` is true or false, not {versioned!r}")
         self.filepath = os.fspath(filepath).removeprefix("file://")
         self.remote = "://" in self.filepath
         self.path = Path(self.filepath).expanduser().absolute()
-        self.versioned = versioned
+        self.versioned = versioned or version is not None
+        self.version = version or Version(None, None)
+        self.metadata = metadata
         self.load_args = {**self.load_defaults, **(load_args or {})}
         self.save_args = {**self.save_defaults, **(save_args or {})}
-        self._storage = {**(fs_args or {}), **(credentials or {})}
-        self.open_load: dict[str, Any] = dict(self._storage.pop("open_args_load", {}))
-        self.open_save: dict[str, Any] = dict(self._storage.pop("open_args_save", {}))
-        if not isinstance(versioned, bool):
-            raise ValueError(f"`versioned` is true or false, not {versioned!r}")
-        if self.remote and versioned:
-            raise ValueError("`versioned` needs a local filepath")
+        self._credentials = dict(credentials or {})
+        self._fs_args = dict(fs_args or {})
+        self.open_load: dict[str, Any] = dict(self._fs_args.pop("open_args_load", {}))
+        self.open_save: dict[str, Any] = dict(self._fs_args.pop("open_args_save", {}))
+        if self.versioned and is_web_address(self.filepath):
+            raise ValueError("a web address has no versions. Remove `versioned: true`")
 
     @abstractmethod
     def read(self, path: Path) -> Any: ...
 
     @abstractmethod
     def write(self, data: Any, path: Path) -> None: ...
+
+    def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
+        """Join one or more chunks at a path where nothing is yet."""
+        self.write(only_chunk(chunks, self.type_name()), path)
+
+    def _read_copy(self, path: Path) -> Any:
+        """Read a download, which is gone afterwards."""
+        return self.read(path)
+
+    def _appends(self) -> bool:
+        """Whether `write` needs the old data at its path."""
+        return str(self.save_args.get("mode") or self.open_save.get("mode")).startswith("a")
+
+    def _supersedes(self, name: str) -> bool:
+        """Whether saving a folder removes this file of the old one."""
+        return False
 
     def _read_args(self) -> dict[str, Any]:
         """`load_args`, with the encoding wherever the entry gives it."""
@@ -68,30 +97,20 @@ class FileDataset(AbstractDataset):
         return {**self.load_args, "encoding": encoding} if encoding else dict(self.load_args)
 
     def anchor(self, root: Path) -> None:
-        """Start a relative path at the project's root."""
         self.path = root / Path(self.filepath).expanduser()
 
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "path"}
 
     def location(self) -> str:
-        if not self.remote:
-            return self.filepath
-        scheme, _, rest = self.filepath.partition("://")
-        # Not urlsplit: people paste passwords with a bare /, ? or #, which it takes for the host's end.
-        rest = re.sub(r"^[^/:@]*:(?!\d+/).*@|^[^/]*@", "", rest)
-        return f"{scheme}://{re.split('[?#]', rest)[0]}"
+        return secrets.public_url(self.filepath) if self.remote else self.filepath
 
     def redacted(self, text: str) -> str:
-        """The text without the URL's password and query, however a library spelt the URL."""
-        text = text.replace(self.filepath, self.location())
-        if not self.remote:
-            return text
-        text = re.sub(r"(?<=://)[^/\s]*@", "", text)
-        return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", text)
+        return super().redacted(secrets.redacted(text, self.filepath) if self.remote else text)
 
     def versions(self) -> list[str]:
-        """The saved versions, oldest first."""
+        if self.remote:
+            return self._remote().versions() if self.versioned else []
         return [name for name in self._version_folders() if self._file_of(name).exists()]
 
     def _version_folders(self) -> list[str]:
@@ -102,12 +121,8 @@ class FileDataset(AbstractDataset):
 
     def locate(self, version: str | None = None) -> Path:
         """The local file that `load` reads now. It may be missing."""
-        if version is not None:
-            if not self.versioned:
-                raise DatasetError("it has no versions. Set `versioned: true`, or ask for no version")
-            if version not in (known := self.versions()):
-                hint = suggest(version, known) or f" It has: {', '.join(known[-5:]) or 'none'}."
-                raise DatasetError(f"it has no version `{version}`.{hint}")
+        if version := version or self.version.load:
+            require_version(self, version)
             return self._file_of(version)
         if not self.versioned:
             return self.path
@@ -115,30 +130,31 @@ class FileDataset(AbstractDataset):
         return next((file for file in files if file.exists()), self._file_of("VERSION"))
 
     def obstacle(self) -> str | None:
-        """Why the file system keeps this dataset from being used, if it does."""
-        if self.versioned and self.path.is_file():
-            return (
-                f"it is versioned, so {self.filepath} must be a folder, but it is a file. "
-                f"Move the file away or to {self.filepath}/{_stamp(datetime.now(UTC))}/{self.path.name}, "
-                "or remove `versioned: true`"
-            )
-        return None
+        if self.remote:
+            return missing_driver(self.filepath)
+        return self._file_in_the_way() if self.versioned and self.path.is_file() else None
+
+    def _file_in_the_way(self) -> str:
+        return (
+            f"it is versioned, so {self.location()} must be a folder, but it is a file. Move the file away "
+            f"or to {self.location()}/{next(new_stamps())}/{self._name()}, or remove `versioned: true`"
+        )
+
+    def _name(self) -> str:
+        return Path(self.location()).name
 
     def exists(self) -> bool:
-        if self.remote:
-            system, path = self._remote()
-            return bool(system.exists(path))
-        return self.locate().exists()
+        if not self.remote:
+            return self.locate().exists()
+        remote = self._remote()
+        return bool(remote.versions() if self.versioned else remote.system.exists(remote.path))
 
     def load(self, version: str | None = None) -> Any:
         if self.remote:
-            if version is not None:
-                raise DatasetError("it has no versions")
-            system, path = self._remote()
+            remote = self._remote()
             with tempfile.TemporaryDirectory() as folder:
-                copy = Path(folder, Path(self.location()).name)
-                system.get_file(path, str(copy))
-                return self.read(copy)
+                remote.download(self._locate_remote(remote, version), copy := Path(folder, self._name()))
+                return self._read_copy(copy)
         if obstacle := self.obstacle():
             raise DatasetError(obstacle)
         file = self.locate(version)
@@ -146,70 +162,110 @@ class FileDataset(AbstractDataset):
             raise DatasetError(self.absence())
         return self.read(file)
 
+    def load_version(self, version: str) -> Any:
+        return self.load(version)
+
     def absence(self) -> str:
         if self.versioned:
-            return "no version has been saved yet. Run the node that makes it"
+            return str(none_saved())
         beside = os.listdir(self.path.parent) if self.path.parent.is_dir() else []
         return f"{self.path} does not exist.{suggest(self.path.name, beside)} Put it there, or fix `filepath`"
 
     def save(self, data: Any) -> None:
         self.publish(data)
 
-    def publish(self, data: Any, before_replacing: Callable[[Path, Path], None] | None = None) -> Path:
-        """Save, and return the file. `before_replacing(old, draft)` is called when a file is in the way."""
-        if self.filepath.lower().startswith(("http://", "https://")):
-            raise DatasetError("a web address can only be read. Give the output a path of its own")
+    def save_chunks(self, chunks: Iterable[Any]) -> None:
+        self.publish_chunks(chunks)
+
+    def publish(self, data: Any, before_replacing: BeforeReplacing = None) -> Path:
+        """Save, and return the file or folder. See also `written`."""
+        return self._publish(lambda draft: self.write(data, draft), before_replacing, self._appends())
+
+    def publish_chunks(self, chunks: Iterable[Any], before_replacing: BeforeReplacing = None) -> Path:
+        """As `publish`, for all that a generator yields.
+
+        The chunks are the whole of the data even where the entry appends, or a rerun would repeat them.
+        """
+        if self.remote and self._appends() and not self.versioned and self.exists():
+            raise DatasetError(
+                "it appends to a remote file, so a rerun would repeat its node's chunks. "
+                "Remove `mode: a`: the chunks are joined without it, and replace the file"
+            )
+        return self._publish(lambda draft: self.write_chunks(some_chunks(chunks), draft), before_replacing)
+
+    def _publish(self, write: Callable[[Path], None], before: BeforeReplacing, adds: bool = False) -> Path:
         if self.remote:
-            system, path = self._remote()
-            with tempfile.TemporaryDirectory() as folder:
-                draft = Path(folder, Path(self.location()).name)
-                self.write(data, draft)
-                system.put_file(str(draft), path)
+            self._upload(write, adds)
             return self.path
         if obstacle := self.obstacle():
             raise DatasetError(obstacle)
-        if not self.versioned and self.path.is_dir():
+        if not self.versioned and not self.writes_folders and self.path.is_dir():
             raise DatasetError(
                 "that path is a folder. Set `versioned: true` if it holds versions, or name a file"
             )
         target = self._new_version() if self.versioned else self.path
         try:
-            with replacing(target) as draft:
-                if self._appends() and target.exists():
+            with drafting(target) as draft:
+                if adds and target.is_dir():
+                    shutil.copytree(target, draft, ignore=shutil.ignore_patterns(".saving-*"))
+                elif adds and target.exists():
                     shutil.copyfile(target, draft)
-                self.write(data, draft)
-                if before_replacing and target.exists():
-                    before_replacing(target, draft)
+                write(draft)
+                self.written = tuple(commit(draft, target, self._supersedes, before))
         except BaseException:
             if self.versioned:
                 with suppress(OSError):
                     target.parent.rmdir()
             raise
-        return target
-
-    def _appends(self) -> bool:
-        return str(self.save_args.get("mode") or self.open_save.get("mode")).startswith("a")
+        # A writer such as `numpy.save` adds a suffix of its own.
+        return target if target.exists() or not self.written else self.written[0]
 
     def _new_version(self) -> Path:
-        """Claim a folder that sorts after every other, even if the clock has not moved on."""
-        moment = datetime.now(UTC)
-        if stamps := [name for name in self._version_folders() if _VERSION.fullmatch(name)]:
-            moment = max(moment, datetime.strptime(stamps[-1], _VERSION_FORMAT).replace(tzinfo=UTC))
-        while True:
-            try:
-                (self.path / _stamp(moment)).mkdir(parents=True)
-            except FileExistsError:
-                moment += timedelta(milliseconds=1)
-            else:
-                return self._file_of(_stamp(moment))
+        """Claim a folder, which another process may be trying too."""
+        for version in [self.version.save] if self.version.save else new_stamps(self._version_folders()):
+            with suppress(FileExistsError):
+                (self.path / version).mkdir(parents=True)
+                return self._file_of(version)
+        raise taken(version)
 
-    def _remote(self) -> tuple[Any, str]:
-        import fsspec
+    def _remote(self) -> Remote:
+        return Remote(self.filepath, self._fs_args | self._credentials)
 
-        system, path = fsspec.core.url_to_fs(self.filepath, **self._storage)
-        system.invalidate_cache()
-        return system, path
+    def _locate_remote(self, remote: Remote, version: str | None) -> str:
+        if version := version or self.version.load:
+            require_version(self, version)
+        elif self.versioned and not (version := max(remote.versions(), default=None)):
+            raise none_saved()
+        return remote.of_version(version) if version else str(remote.path)
 
+    def _upload(self, write: Callable[[Path], None], adds: bool) -> None:
+        if is_web_address(self.filepath):
+            raise DatasetError("a web address can only be read. Give the output a path of its own")
+        remote = self._remote()
+        path = remote.path
+        if self.versioned:
+            if remote.system.isfile(path):
+                raise DatasetError(self._file_in_the_way())
+            if self.version.save in (known := remote.versions()):
+                raise taken(str(self.version.save))
+            path = remote.of_version(self.version.save or next(new_stamps(known)))
+        with tempfile.TemporaryDirectory() as folder:
+            draft = Path(folder, self._name())
+            if adds and remote.system.exists(path):
+                remote.download(path, draft)
+            write(draft)
+            remote.upload(draft, path, self._supersedes)
 
-def _stamp(moment: datetime) -> str:
-    return moment.strftime(_VERSION_FORMAT)[:-4] + "Z"
+    # What a subclass that was written for Kedro calls. The catalog points it at a local file or a draft.
+
+    _protocol = "file"
+
+    def _get_load_path(self) -> Path:
+        return self.locate()
+
+    def _get_save_path(self) -> Path:
+        return self.path
+
+    _filepath = property(lambda self: self.path)
+    _load_args = property(lambda self: self.load_args)
+    _save_args = property(lambda self: self.save_args)

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import copy
+import enum
 from typing import Any
 
 from pipeline_magic.catalog.base import AbstractDataset
 from pipeline_magic.errors import DatasetError
 
-_EMPTY: Any = object()
+
+class _Nothing(enum.Enum):
+    """Unlike `object()`, this is still itself after pickling."""
+
+    YET = 0
+
+
+_EMPTY: Any = _Nothing.YET
 _COPY_MODES = (None, "deepcopy", "copy", "assign")
 
 
 class MemoryDataset(AbstractDataset):
     """Holds a private copy, and gives out copies; with `copy_mode: assign`, the object itself."""
 
-    def __init__(self, data: Any = _EMPTY, copy_mode: str | None = None) -> None:
+    def __init__(self, data: Any = _EMPTY, copy_mode: str | None = None, metadata: Any = None) -> None:
         if copy_mode not in _COPY_MODES:
             raise ValueError(f"copy_mode is deepcopy, copy or assign, not {copy_mode!r}")
         self.shares = copy_mode == "assign"

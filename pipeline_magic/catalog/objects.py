@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, ClassVar, cast
 
@@ -13,7 +13,7 @@ from pipeline_magic.catalog.untidy import documents
 from pipeline_magic.catalog.untidy.remedies import codec, decoding
 
 
-class TextDataset(FileDataset):
+class _Document(FileDataset):
     def _text(self, path: Path) -> str:
         args = self._read_args()
         with decoding(args), open(path, **{**self.open_load, "mode": "r", "encoding": codec(args)}) as file:
@@ -23,6 +23,8 @@ class TextDataset(FileDataset):
         encoding = self.save_args.get("encoding") or self._read_args().get("encoding") or "utf-8"
         return cast(IO[str], open(path, **{"mode": "w", "encoding": encoding, **self.open_save}))
 
+
+class TextDataset(_Document):
     def read(self, path: Path) -> Any:
         return self._text(path)
 
@@ -30,8 +32,12 @@ class TextDataset(FileDataset):
         with self._writer(path) as file:
             file.write(data)
 
+    def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
+        with self._writer(path) as file:
+            file.writelines(chunks)
 
-class JSONDataset(TextDataset):
+
+class JSONDataset(_Document):
     save_defaults: ClassVar[Mapping[str, Any]] = {"indent": 2}
 
     def read(self, path: Path) -> Any:
@@ -45,7 +51,7 @@ class JSONDataset(TextDataset):
             json.dump(data, file, **_without_encoding(self.save_args))
 
 
-class YAMLDataset(TextDataset):
+class YAMLDataset(_Document):
     save_defaults: ClassVar[Mapping[str, Any]] = {"default_flow_style": False}
 
     def read(self, path: Path) -> Any:

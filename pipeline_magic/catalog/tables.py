@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import csv
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pipeline_magic.catalog import workbooks
+from pipeline_magic.catalog import chunked, workbooks
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.untidy import delimited, dialect, documents, own_csv, sheets
 from pipeline_magic.catalog.untidy.remedies import codec, decoding
@@ -60,6 +60,11 @@ class CSVDataset(TableDataset):
 
     def write(self, data: Any, path: Path) -> None:
         data.to_csv(path, **{**self.open_save, **self.save_args})
+        if not self._has_own_form():
+            own_csv.mark_if_needed(path, self.save_args, self.load_args)
+
+    def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
+        chunked.write_csv(chunks, path, {**self.open_save, **self.save_args})
         if not self._has_own_form():
             own_csv.mark_if_needed(path, self.save_args, self.load_args)
 
@@ -132,6 +137,12 @@ class ParquetDataset(TableDataset):
             raise ValueError("`partition_cols` would write a folder; remove it from `save_args`")
         data.to_parquet(path, **self.save_args)
 
+    def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
+        if self.save_args.keys() <= {"index", "compression"}:
+            chunked.write_parquet(chunks, path, **self.save_args)
+        else:
+            self.write(chunked.joined(chunks), path)
+
 
 class JSONTableDataset(TableDataset):
     def read(self, path: Path) -> Any:
@@ -156,3 +167,6 @@ class JSONTableDataset(TableDataset):
 
     def write(self, data: Any, path: Path) -> None:
         data.to_json(path, **self.save_args)
+
+    def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
+        self.write(chunked.joined(chunks), path)

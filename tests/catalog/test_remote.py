@@ -74,5 +74,6 @@ def test_a_remote_store_is_saved_to_and_read(catalog_of, tmp_path):
     assert catalog.load("data") == [1]
 
 
-def test_a_remote_file_cannot_be_versioned(catalog_of):
-    assert "local filepath" in catalog_of("json.JSONDataset", "memory://x", versioned=True).faults("data")[0]
+def test_a_web_address_cannot_be_versioned(catalog_of, server):
+    catalog = catalog_of("json.JSONDataset", f"http://{server.host}/x", versioned=True)
+    assert "has no versions" in catalog.faults("data")[0]
