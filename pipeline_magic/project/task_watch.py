@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import builtins
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
+from types import ModuleType
 from typing import Any
 
-from pipeline_magic.fingerprint import habits
+from pipeline_magic.fingerprint import habits, natives, reads
 from pipeline_magic.fingerprint.callers import Caller
+from pipeline_magic.fingerprint.files import stamp
+from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.observed import Observed
+from pipeline_magic.fingerprint.ownership import is_installed, is_user_module, is_user_namespace
+from pipeline_magic.fingerprint.patches import watching_readers
+from pipeline_magic.fingerprint.pieces import Piece
 from pipeline_magic.fingerprint.watch import report
 from pipeline_magic.project import modules
+from pipeline_magic.tasks.scripts.job import Cells
+
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -20,22 +34,96 @@ class ScriptWatch:
     watched: Callable[[Any], Callable[[], None]]
     #: The modules that are in the task's fingerprint already.
     known: frozenset[str]
+    #: The files of the fingerprint, as they were when it was made.
+    stamps: Mapping[str, str] = field(default_factory=dict)
+    #: As a later check will find them. The shell and the script set more.
+    variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
 
-    def __call__(self, run_cells: Callable[[], None]) -> Callable[[], None]:
-        return self.watched(partial(self._run, run_cells))
+    def __call__(self, cells: Cells) -> Callable[[], None]:
+        return self.watched(partial(self._run, cells))
 
-    def _run(self, run_cells: Callable[[], None]) -> None:
+    def _run(self, cells: Cells) -> None:
         modules.install()
-        try:
-            run_cells()
-        finally:
-            report(self._note_imports)
+        before = set(sys.modules)
+        with _readers_watched(cells.code):
+            cells()
+        report(self._note_modules)
+        report(_note_libraries, before)
+        report(self._note_variables)
 
-    def _note_imports(self, observed: Observed, by: Caller) -> None:
-        for path, while_importing in modules.imported():
+    def _note_modules(self, observed: Observed, by: Caller) -> None:
+        imported = dict(modules.imported())
+        for while_importing in imported.values():
             observed.merge(while_importing)
-            if path not in self.known:  # found by name, or through an edited `sys.path`
-                observed.opens(path)
-        # The process ends with the task, and its variables with it.
-        observed.habits.discard(habits.SETS_A_VARIABLE)
+        # Code that was found by name, by `%run` or through an edited `sys.path` may call anything.
+        named = (sys.modules.get(target.partition(":")[0]) for target in observed.code)
+        is_clear = (
+            self.known.issuperset(imported)
+            and not any(getattr(module, "__file__", None) in imported for module in named)
+            and not any(path.endswith((".py", ".ipy", ".ipynb")) for path in observed.opened)
+        )
         observed.code.clear()
+        for path in () if is_clear else imported:
+            observed.opens(path)
+        # A file that was edited after its fingerprint was made gives a result that is never reused.
+        observed.opened.update({path: at for path, at in self.stamps.items() if stamp(path) != at})
+
+    def _note_variables(self, observed: Observed, by: Caller) -> None:
+        """What the script sets ends with its process."""
+        observed.habits.discard(habits.SETS_A_VARIABLE)
+        for kind, name in observed.glances:
+            if kind == reads.VARIABLE:
+                is_all = name == reads.ALL_VARIABLES
+                value = sorted(self.variables.items()) if is_all else self.variables.get(name)
+                observed.glances[kind, name] = digest_plain(value)
+
+
+def _note_libraries(observed: Observed, by: Caller, before: set[str]) -> None:
+    """No import statement need name one: `frame.plot()` loads Matplotlib."""
+    for name in sys.modules.keys() - before:
+        file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__") if "." not in name else None
+        if isinstance(file, str) and is_installed(file):
+            observed.code.add(f"{name}:")
+    if "matplotlib" in sys.modules:  # it reads this as it is imported
+        observed.opens(os.path.abspath("matplotlibrc"))
+
+
+@contextmanager
+def _readers_watched(code: str) -> Iterator[None]:
+    """Wrap the native readers that the user's code names, as soon as it imports their library."""
+    original, words = builtins.__import__, set(_WORD.findall(code))
+    read: set[str] = set()
+
+    def importing(name: str, globals: Any = None, *rest: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        module = original(name, globals, *rest, **options)
+        if type(globals) is dict and is_user_namespace(globals):
+            report(note, module, globals.get("__file__"))
+        return module
+
+    def note(observed: Observed, by: Caller, module: ModuleType, file: Any) -> None:
+        if isinstance(file, str) and file not in read and os.path.isfile(file):
+            read.add(file)
+            with open(file, encoding="utf-8", errors="replace") as source:
+                words.update(_WORD.findall(source.read()))
+        found = Piece()
+        _find_readers(found, module, words, set())
+        observed.habits |= found.habits
+        observed.readers += [(owner["__name__"], name) for owner, name in found.readers]
+        stack.enter_context(watching_readers(found.readers))
+
+    with ExitStack() as stack:
+        builtins.__import__ = importing
+        stack.callback(setattr, builtins, "__import__", original)
+        yield
+
+
+def _find_readers(found: Piece, module: Any, words: set[str], seen: set[str]) -> None:
+    if isinstance(module, ModuleType) and module.__name__ not in seen and not is_user_module(module):
+        seen.add(module.__name__)
+        for name in words & vars(module).keys():
+            value = vars(module)[name]
+            if not isinstance(value, ModuleType):
+                natives.note(found, vars(module), name, module.__name__)
+            elif value.__name__.startswith(f"{module.__name__}."):
+                _find_readers(found, value, words, seen)
