@@ -248,7 +248,7 @@ def _misrooted(batch: Batch, config: Config) -> Iterator[str]:
 def _unprovided(batch: Batch, config: Config) -> Iterator[str]:
     for each in batch.exports:
         for name, spec in each.inputs.items():
-            known = name in batch.outputs or name in config.dataset_names or name == "parameters"
+            known = name in batch.outputs or config.has_dataset(name) or name == "parameters"
             if not (known or (is_parameter(name) and config.sets(name.removeprefix("params:")))):
                 yield (
                     f"{spec.declaration.place}: nothing provides `{name}` yet. "

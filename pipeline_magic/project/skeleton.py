@@ -90,7 +90,8 @@ def new_project(folder: Path, example: str | None = None) -> Path:
 
 
 def _blank(root: Path, requirements: list[str]) -> dict[str, str]:
-    package = read_layout(root).package.lower()
+    # The default for a folder of this name, which hides no library.
+    package = read_layout(root / root.name.lower()).package
     return {
         ".gitignore": _GITIGNORE,
         "README.md": _README.format(name=root.name, package=package),

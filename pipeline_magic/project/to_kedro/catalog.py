@@ -18,8 +18,16 @@ _LACKS = {
     "json.JSONDataset": {"load_args"},
     "yaml.YAMLDataset": {"load_args"},
     "text.TextDataset": {"load_args", "save_args"},
+    "partitions.PartitionedDataset": {"save_args"},
+    "matplotlib.MatplotlibDataset": {"load_args"},
+    "plotly.HTMLDataset": {"load_args"},
 }
-_OLD_PACKAGE = re.compile(r"^(kedro\.extras\.datasets|kedro\.contrib\.io)\.")
+_OLD_PACKAGE = re.compile(r"^(kedro_datasets|kedro\.extras\.datasets|kedro\.contrib\.io|kedro\.io)\.")
+#: Those that Kedro had while it wrote `DataSet`. Any other first word is someone's own module.
+_GROUPS = (
+    *("api", "biosequence", "dask", "databricks", "email", "geopandas", "holoviews", "networkx", "pandas"),
+    *("pillow", "plotly", "polars", "redis", "snowflake", "spark", "svmlight", "tensorflow", "video"),
+)
 _COMPARED_BYTES = 50_000_000
 
 
@@ -55,14 +63,15 @@ class Respelling:
                 self._respell(key, word)
             if word in ("type", "dataset") and isinstance(value, yaml.ScalarNode):
                 self._respell(value, self._type(value.value))
-                if value.value.startswith("pipeline_magic."):
+                if self._type(value.value).startswith("pipeline_magic."):
                     self.faults.append(f"{place}: Kedro has no type `{value.value}`. Use one of its own.")
             elif word == "dataset":
                 self._entry(name, value)
             elif word in _LACKS.get(kind or "", ()):
                 self.faults.append(
-                    f"{place}: Kedro's {kind} takes no `{word}`. Remove it from `{name}`; an encoding goes "
-                    "in `fs_args: {open_args_load: {encoding: ...}}`."
+                    f"{place}: Kedro's {kind} takes no `{word}`. Remove it from `{name}`."
+                    + " An encoding goes in `fs_args: {open_args_load: {encoding: ...}}`."
+                    * any(inner.value == "encoding" for inner, _ in _pairs(value))
                 )
             elif word in ("load_args", "save_args") and is_ours:
                 self._respell(key, word)
@@ -81,9 +90,13 @@ class Respelling:
         if written.startswith(f"{self._package}.") or "${" in written:
             return written
         today = type_name(written)
-        if today not in TYPES and (_OLD_PACKAGE.match(written) or written.count(".") == 1):
-            today = _OLD_PACKAGE.sub("", written).replace("DataSet", "Dataset")
-        return written if written in (f"kedro_datasets.{today}", f"kedro.io.{today}") else today
+        short = _OLD_PACKAGE.sub("", written).replace("DataSet", "Dataset")
+        if short in ("CachedDataset", "IncrementalDataset"):
+            today = short.replace("Incremental", "partitions.Incremental")
+        elif today not in TYPES and (_OLD_PACKAGE.match(written) or short.partition(".")[0] in _GROUPS):
+            today = short
+        is_current = written.startswith(("kedro_datasets.", "kedro.io.")) and written.endswith(f".{today}")
+        return written if is_current else today
 
     def _respell(self, node: yaml.Node, new: str) -> None:
         if isinstance(node, yaml.ScalarNode) and node.value != new:

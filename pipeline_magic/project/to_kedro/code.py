@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from pipeline_magic.errors import refuse
 from pipeline_magic.project.rewriting import Located, Source
+from pipeline_magic.project.to_kedro.hooks import hook_methods
 from pipeline_magic.source.scope import FUNCTIONS, chain_of
 from pipeline_magic.source.strings import called_name
 
@@ -17,8 +18,12 @@ _HOMES = {
     **dict.fromkeys(["node", "Node", "pipeline", "Pipeline"], "kedro.pipeline"),
     **dict.fromkeys(["AbstractDataset", "DataCatalog", "MemoryDataset"], "kedro.io"),
     **dict.fromkeys(["SequentialRunner", "ThreadRunner", "ParallelRunner"], "kedro.runner"),
+    **dict.fromkeys(["AbstractVersionedDataset", "Version", "DatasetError"], "kedro.io"),
+    **dict.fromkeys(["DatasetNotFoundError", "DatasetAlreadyExistsError"], "kedro.io"),
+    **dict.fromkeys(["VersionNotFoundError", "get_filepath_str", "get_protocol_and_path"], "kedro.io.core"),
     "hook_impl": "kedro.framework.hooks",
 }
+_OLD_HOOK_ARGUMENTS = {"session_id": "run_id", "feed_dict": "parameters"}
 #: Kedro reuses nothing, so it needs no word on what to watch.
 _ONLY_FOR_REUSE = ("always", "reads")
 _NODE_OPTIONS = ("func", "inputs", "outputs", "name", "tags", "namespace", "confirms", None)
@@ -82,9 +87,10 @@ class _Translator:
     def _from_import(self, node: ast.ImportFrom) -> Iterator[str]:
         groups: dict[str, list[str]] = defaultdict(list)
         for alias in node.names:
-            if alias.name in self._homes:
-                groups[self._homes[alias.name]].append(ast.unparse(alias))
-                self._bound[alias.asname or alias.name] = alias.name
+            name, local = alias.name.replace("DataSet", "Dataset"), alias.asname or alias.name
+            if name in self._homes:
+                groups[self._homes[name]].append(name if local == name else f"{name} as {local}")
+                self._bound[local] = name
             else:
                 yield _absent(f"{node.module}.{alias.name}")
         self._replace(node, [f"from {home} import {', '.join(names)}" for home, names in groups.items()])
@@ -163,7 +169,14 @@ class _Translator:
 
     def _class(self, node: ast.ClassDef) -> Iterator[str]:
         methods = {each.name for each in node.body if isinstance(each, FUNCTIONS)}
-        if "AbstractDataset" in map(self._meaning, node.bases) and "_describe" not in methods:
+        for hook in hook_methods(node):
+            for name in (argument.arg for argument in hook.args.args):
+                is_gone = name == "run_id" and hook.name == "after_catalog_created"
+                if is_gone or name in _OLD_HOOK_ARGUMENTS:
+                    remedy = "Remove it" if is_gone else f"Use `{_OLD_HOOK_ARGUMENTS[name]}`"
+                    yield f"Kedro 1 gives the hook `{node.name}.{hook.name}` no `{name}`. {remedy}."
+        bases = set(map(self._meaning, node.bases))
+        if bases & {"AbstractDataset", "AbstractVersionedDataset"} and "_describe" not in methods:
             yield f"Kedro wants a dataset to describe itself. Give `{node.name}` a `_describe(self) -> dict`."
 
 

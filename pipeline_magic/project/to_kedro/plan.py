@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pipeline_magic.errors import DefinitionError, quoted
@@ -20,9 +21,10 @@ from pipeline_magic.project.rewriting import Source
 from pipeline_magic.project.to_kedro import files, seeds
 from pipeline_magic.project.to_kedro.catalog import Respelling, untidy
 from pipeline_magic.project.to_kedro.code import translated, wiring_faults
+from pipeline_magic.project.to_kedro.hooks import plugins
 from pipeline_magic.project.writing import files_in, obstacles, read_text
 from pipeline_magic.project.yaml_text import parse_mapping
-from pipeline_magic.source.scope import FUNCTIONS, modules_imported
+from pipeline_magic.source.scope import modules_imported
 
 
 @dataclass(frozen=True)
@@ -194,29 +196,37 @@ class KedroPlan:
     def _registry(self) -> None:
         layout = self._layout
         file = layout.code / "pipeline_registry.py"
-        if file.exists() and not is_stamped(text := self._text(file)):
-            if "register_pipelines" not in text or not re.search("__default__|find_pipelines", text):
-                self.problems.append(
-                    f"{layout.label(file)}: Kedro wants a register_pipelines() here that gives a "
-                    "`__default__` pipeline. Add it."
-                )
-            return
-        text = translated(files.REGISTRY, file.name, layout.package)
-        for module, name, call in self._older_registries():
-            text = files.DELEGATING_REGISTRY.format(module=f"{layout.package}.{module}", name=name, call=call)
-        self.changes[file] = Change(stamped(text))
+        older = [("hooks", each, f"{each}.register_pipelines()") for each in self._registering_hooks]
+        is_theirs = file.exists() and not is_stamped(self._text(file))
+        if not is_theirs and "create_pipelines" in self._text(layout.code / "pipeline.py"):
+            older.append(("pipeline", "create_pipelines", "create_pipelines()"))
+        if self._is_leaving and len(older) + is_theirs > 1:
+            self.problems.append(
+                f"{layout.label(layout.code / 'hooks.py')}: Kedro 1 has no `register_pipelines` hook. "
+                f"Register all pipelines in {layout.label(file)}, and remove the hook."
+            )
+        if not is_theirs:
+            text = translated(files.REGISTRY, file.name, layout.package)
+            for module, name, call in older:
+                home = f"{layout.package}.{module}"
+                text = files.DELEGATING_REGISTRY.format(module=home, name=name.removesuffix("()"), call=call)
+            self.changes[file] = Change(stamped(text))
+        elif not re.search("__default__|find_pipelines", self._text(file)):
+            self.problems.append(
+                f"{layout.label(file)}: Kedro wants a register_pipelines() here that gives a "
+                "`__default__` pipeline. Add it."
+            )
 
-    def _older_registries(self) -> Iterator[tuple[str, str, str]]:
-        """Each one's module, its name there, and how to call it. The last counts."""
-        code = self._layout.code
-        for node in Source(self._text(code / "hooks.py"), self._layout.label(code / "hooks.py")).tree.body:
-            if isinstance(node, ast.ClassDef):
-                if any(
-                    isinstance(each, FUNCTIONS) and each.name == "register_pipelines" for each in node.body
-                ):
-                    yield "hooks", node.name, f"{node.name}().register_pipelines()"
-        if "create_pipelines" in self._text(code / "pipeline.py"):
-            yield "pipeline", "create_pipelines", "create_pipelines()"
+    @cached_property
+    def _plugins(self) -> dict[str, set[str]]:
+        file = self._layout.code / "hooks.py"
+        with self._collecting():
+            return plugins(Source(read_text(file) or "", self._layout.label(file)).tree)
+        return {}
+
+    @property
+    def _registering_hooks(self) -> list[str]:
+        return [each for each, events in self._plugins.items() if "register_pipelines" in events]
 
     def _support(self, name: str, text: str | None, offers: str) -> None:
         """A module of ours, unless the user has made it theirs."""
@@ -236,8 +246,16 @@ class KedroPlan:
         seeded = any(f"\n{seeds.TABLE} = " in self._text(path) for path in modules)
         #: By a word that shows that it is met: the import, and the setting.
         needs: dict[str, tuple[str, str]] = {}
-        if seeded:
-            needs["SeedHooks"] = (f"from {layout.package}.seeding import SeedHooks", "HOOKS = (SeedHooks(),)")
+        # Hooks are called last to first, so the seeds are set just before the node runs.
+        hooks = {"SeedHooks()": "seeding"} if seeded else {}
+        hooks |= dict.fromkeys(self._plugins, "hooks")
+        if hooks:
+            needs["SeedHooks" if seeded else "HOOKS"] = (
+                "\n".join(
+                    f"from {layout.package}.{home} import {h.rstrip('()')}" for h, home in hooks.items()
+                ),
+                f"HOOKS = ({', '.join(hooks)}{',' * (len(hooks) == 1)})",
+            )
         if today:
             needs["RespellingLoader"] = (
                 f"from {layout.package}.spellings import RespellingLoader",
@@ -288,7 +306,7 @@ class KedroPlan:
         # A catalog that needs this machine's credentials or `--params` cannot be looked into.
         with suppress(DefinitionError):
             self.problems += untidy(config.catalog, config.dataset_names - self._batch.outputs)
-        if lost := sorted(made - read - config.dataset_names):
+        if lost := sorted(name for name in made - read if not config.has_dataset(name)):
             self.notes.append(
                 f"Kedro keeps only what the catalog lists. Add entries to keep {quoted(lost)} after a run."
             )

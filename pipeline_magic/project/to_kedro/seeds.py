@@ -50,7 +50,7 @@ def seed_table(layout: Layout, export: Export) -> str:
         code = CodeFingerprints()
         seeds = {node.name: list(_seeds(node, module, code, source.label)) for node in nodes}
     rows = "".join(f'    "{node}": [{", ".join(pairs)}],\n' for node, pairs in seeds.items() if pairs)
-    comment = "# seeding.py gives each node these seeds. They derive from the seeds above, as exported."
+    comment = "# seeding.py gives each node these seeds, in place of those set above."
     return f"\n\n{comment}\n{TABLE} = {{\n{rows}}}\n" if rows else ""
 
 
