@@ -67,6 +67,7 @@ export interface IGraph {
   datasets: IDataset[];
   /** Without `__default__`. */
   pipelines: string[];
+  /** The default comes first. */
   runners: string[];
   /** Faults of definition, such as a cycle or a module that does not import. */
   problems: string[];

@@ -51,7 +51,7 @@ class Panel:
 
     @property
     def registers_only(self) -> bool:
-        """Whether the panel sent the running cell ahead of a run, which will decide what of it is computed."""
+        """Whether the panel sent the running cell ahead of a run, which decides what is computed."""
         return self.is_watched and _REGISTER_ONLY in self._metadata()
 
     def _metadata(self) -> Json:

@@ -20,10 +20,15 @@ def short_traceback(error: BaseException) -> str:
     """The user's own lines, and then what caused the error. Libraries' frames are only counted."""
     if isinstance(error, PipelineMagicError):
         return str(error)
-    parts = []
+    parts: list[str] = []
     current: BaseException | None = error
-    while current is not None and len(parts) <= _MOST_CAUSES:
-        parts.append("".join([*_frames(current), *traceback.format_exception_only(current)]))
+    for _ in range(1 + _MOST_CAUSES):
+        if current is None:
+            break
+        text = "".join([*_frames(current), *traceback.format_exception_only(current)])
+        # pandas, for one, raises an error again with the same message.
+        if not any(part.endswith(text) for part in parts):
+            parts.append(text)
         current = current.__cause__ or (None if current.__suppress_context__ else current.__context__)
     return "\nIt followed from:\n".join(parts)
 
@@ -48,7 +53,7 @@ def _is_own(frame: traceback.FrameSummary) -> bool:
 
 
 def _own_frame(frame: traceback.FrameSummary) -> str:
-    shell = get_ipython()  # type: ignore[no-untyped-call]
+    shell = get_ipython()
     cell = shell and shell.compile.format_code_name(frame.filename)
     place = " ".join(cell) if cell else frame.filename.removeprefix(os.getcwd() + os.sep)
     return f"{place}, line {frame.lineno}, in {frame.name}\n" + f"  {frame.line}\n" * bool(frame.line)

@@ -73,7 +73,7 @@ class Statuses:
             self._surveyed[report.name] = dataclasses.replace(report, state="fresh", reasons=[])
 
     def run_finished(self, result: RunResult) -> None:
-        """A run calls all that it did not reach blocked. Here, nodes that follow no failure keep their state."""
+        """A run calls all that it did not reach blocked. Here, only what follows a failure is."""
         causes = {_blocked_by(name): name for name in result.failed}
         for report in result:
             if report.state == "blocked" and report.reasons[0] in causes:
@@ -81,7 +81,7 @@ class Statuses:
 
     def summary(self, result: RunResult) -> str:
         if not result.failed and not result.blocked:
-            return headline(result)
+            return headline(result).replace(". ", ".\n")
         unreached = set(result.blocked) - set(self._blocked)
         counts = Counter("not reached" if node.name in unreached else str(node.state) for node in result)
         tally = ", ".join(f"{counts[state]} {state}" for state in _TALLY_ORDER if counts[state])

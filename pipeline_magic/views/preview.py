@@ -13,6 +13,8 @@ from pipeline_magic.store.records import Shown
 
 _ROWS, _COLUMNS = 10, 30
 _CELL_CHARACTERS, _TEXT_CHARACTERS = 200, 4000
+#: As wide as a sidebar.
+_PRINTER = pprint.PrettyPrinter(width=40, depth=4, compact=True, sort_dicts=False)
 _ANSI = re.compile(r"\x1b\[[0-9;]*[a-zA-Z]")
 
 
@@ -32,7 +34,7 @@ def preview(value: Any) -> dict[str, Any]:
         drawn: list[Shown] = []
         Screen().figure(value, drawn.append)
         return next(output_of(drawn))
-    text = value if isinstance(value, str) else pprint.pformat(_shortened(value), depth=4, sort_dicts=False)
+    text = value if isinstance(value, str) else _PRINTER.pformat(_shortened(value))
     return {"kind": "text", "text": text[:_TEXT_CHARACTERS] + "…" * (len(text) > _TEXT_CHARACTERS)}
 
 

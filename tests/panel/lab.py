@@ -213,6 +213,11 @@ class Lab:
     def node(self, name):
         return self.panel.locator(f"[data-node={json.dumps(name, ensure_ascii=False)}]")
 
+    def select(self, name, **options):
+        # Only what is in view is drawn, and the details of an earlier selection take room.
+        self.panel.get_by_role("listbox").press("0")
+        self.node(name).click(**options)
+
     def button(self, name):
         return self.panel.get_by_role("button", name=name, exact=isinstance(name, str))
 

@@ -51,14 +51,9 @@ class Story:
     def run(self, button="Run pipeline", on=None):
         """Press a run button, with the node `on` selected. Returns what ran."""
         if on:
-            self.select(on)
+            self.lab.select(on)
         self.lab.press(button)
         return self.finish()
-
-    def select(self, name, **options):
-        # Only what is in view is drawn, and the details of an earlier selection take room.
-        self.lab.panel.get_by_role("listbox").press("0")
-        self.lab.node(name).click(**options)
 
     def release(self):
         self.project.write("go", "")

@@ -86,11 +86,11 @@ def test_going_to_a_file_and_saving_it_makes_its_node_stale(lab, project):
             return Pipeline([node(price, None, "prices", name="price")])
         """,
     )
-    story = Story(lab, project, name="notebooks/story.ipynb")
+    Story(lab, project, name="notebooks/story.ipynb")
     lab.press("Run pipeline")
     lab.expect_states(price="fresh")
 
-    story.select("price")
+    lab.select("price")
     lab.press("Go to the file")
     lab.page.wait_for_function(
         "jupyterapp.shell.currentWidget.content.editor?.getCursorPosition().line === 2"
@@ -116,7 +116,7 @@ def test_the_panels_own_requests_cause_no_refresh(lab, project):
 
     assert story.run() == ["a"]
     for _ in range(3):
-        story.select("a")
+        lab.select("a")
         expect(lab.panel.get_by_role("region", name="Details")).to_contain_text("saidsaid")
         lab.panel.locator("[data-dataset=A]").click()
         expect(lab.panel.get_by_role("region", name="Details")).to_contain_text("Preview")

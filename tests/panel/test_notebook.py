@@ -34,7 +34,7 @@ def test_the_palette_runs_and_the_details_lead_back_to_the_notebook(lab, project
     lab.palette("Run Pipeline")
     assert story.finish() == ["a", "b"]
 
-    story.select("a")
+    lab.select("a")
     lab.press("Go to the cell")
     assert lab.notebook("return panel.content.activeCellIndex") == 1
     lab.panel.locator("[data-dataset=A]").click()

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from pipeline_magic.engine.runners import RUNNERS
 from tests.panel.stories import HOLD, Story, step
 
 #   a -> b -> c -> d
@@ -13,6 +14,16 @@ BRANCHES = [
     step("d", "C"),
     step("side", "A", "--tags late"),
 ]
+NOTED_RUNNER = """
+from pipeline_magic.engine import runners
+
+class Noted(runners.SequentialRunner):
+    def executor(self, *args, **kwargs):
+        note("runner")
+        return super().executor(*args, **kwargs)
+
+runners.RUNNERS["Noted"] = Noted
+"""
 
 
 def test_a_slice_brings_its_upstream_up_to_date_and_nothing_else(lab, project):
@@ -29,7 +40,7 @@ def test_a_slice_brings_its_upstream_up_to_date_and_nothing_else(lab, project):
     expect(lab.outcome).to_contain_text("reused")
 
 
-def test_each_button_forces_exactly_its_slice(lab, project):
+def test_each_button_forces_exactly_its_slice_with_the_chosen_runner(lab, project):
     story = Story(lab, project, *BRANCHES)
     assert story.run() == ["a", "b", "c", "d", "side"]
     lab.panel.get_by_label("Force").check()
@@ -38,10 +49,20 @@ def test_each_button_forces_exactly_its_slice(lab, project):
     assert story.run("Run only this node", on="b") == ["b"]
     assert story.run("Run up to here", on="c") == ["a", "b", "c"]
     assert story.run("Run from here", on="b") == ["b", "c", "d"]
-    story.select("c", modifiers=["Shift"])
+    lab.select("c", modifiers=["Shift"])
     assert story.run("Run between") == ["b", "c"]
     lab.panel.get_by_label("Tag", exact=True).select_option("late")
     assert story.run("Run tag") == ["c", "side"]
+
+    lab.execute(NOTED_RUNNER)
+    runners = lab.panel.get_by_label("Runner")
+    runners.select_option("Noted")
+    expect(runners.locator("option")).to_have_text([*RUNNERS, "Noted"])
+    assert story.run("Run tag") == ["c", "runner", "side"]
+    runners.select_option("SequentialRunner")
+    assert story.run("Run tag") == ["c", "side"]
+    lab.press("Dismiss")
+    expect(lab.outcome).to_have_count(0)
 
 
 def test_a_failure_in_a_slice_shows_and_the_run_goes_on_from_it(lab, project):

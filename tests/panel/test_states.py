@@ -32,13 +32,17 @@ def test_two_cells_in_an_empty_folder_draw_with_no_other_address(lab, project):
     assert [url for url in lab.requests if not url.startswith(own)] == []
 
 
-def test_a_kernel_without_the_package_says_so_until_it_is_installed(lab, project):
+def test_a_kernel_without_the_package_or_with_another_version_says_so(lab, project):
     installing = "import sys; del sys.modules['pipeline_magic']"
     lab.open(choose_kernel(project.notebook("bare.ipynb", installing), "bare"))
     lab.expect_connection("not-installed")
 
     lab.run_all()
     lab.expect_connection("not-loaded")
+
+    lab.execute("from pipeline_magic.ipython import panel; panel.PROTOCOL += 1")
+    lab.press("Load the extension")
+    lab.expect_connection("other-version")
 
 
 def test_a_run_waits_for_a_busy_kernel(lab, project):

@@ -12,6 +12,7 @@ CELLS = [
     LOAD,
     "import pandas as pd",
     "%%params\nrate: 2",
+    "%%catalog\ntotal: {type: pickle.PickleDataset, filepath: total.pickle, versioned: true}",
     f"%%node\ndef orders():\n    return pd.DataFrame({{'item': ['{MARKUP}', 'tea'], 'price': [3, 4]}})",
     "%%node orders, params:rate -> taxed --tags money\ndef tax(table, rate):\n    return table.price * rate",
     "%%node --tags money\ndef total(taxed):\n    return taxed.sum()",
@@ -19,7 +20,7 @@ CELLS = [
     "%%node --namespace eu --pipeline regions\ndef double(count):\n    return 2 * count",
     "%pipeline run",
 ]
-TAX = 4
+TAX = 5
 NODES = {"orders", "tax", "total", "eu.count", "eu.double"}
 
 
@@ -162,6 +163,14 @@ def test_a_dataset_named_like_its_node_has_its_own_preview_in_plain_text(lab):
     expect_nodes(lab, set(), "[aria-selected=true]")
     for part in (lab.panel.locator(".pm-panel"), details(lab)):
         assert part.evaluate("part => part.scrollWidth <= part.clientWidth")
+
+
+def test_a_versioned_dataset_lists_its_versions_beside_a_text_preview(lab):
+    dataset(lab, "total").click()
+    (version,) = (lab.server.root / "view/total.pickle").glob("2*")
+
+    expect(details(lab).get_by_role("region", name="Versions")).to_contain_text(version.name)
+    expect(details(lab).get_by_role("region", name="Preview")).to_contain_text("14")
 
 
 def test_the_keyboard_walks_the_graph_and_selects_a_range(lab):

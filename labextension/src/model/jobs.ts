@@ -50,7 +50,8 @@ export class Jobs {
     store.update({ log: [], outcome: null });
     const outcome = await job().catch(() => CUT_SHORT);
     store.working = false;
-    store.update({ outcome });
+    // A copy, since the view tells a dismissed outcome from the next by identity.
+    store.update({ outcome: { ...outcome } });
     return outcome;
   }
 

@@ -19,6 +19,7 @@ const PATHS = {
   warning: 'M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1',
   edited: 'M2.5 13.5l.7-3.2l7.8-7.8l2.5 2.5l-7.8 7.8z',
   run: 'M4.5 2.8v10.4L13 8z',
+  runner: 'M2 4h7M2 8h11M2 12h5M7.5 2.3L9.2 4L7.5 5.7M11.5 6.3L13.2 8l-1.7 1.7M5.5 10.3L7.2 12l-1.7 1.7',
   stop: 'M4 4h8v8H4z',
   copy: 'M5.5 5.5h8v8h-8zM10.5 3V2.5h-8v8H3',
   check: 'M3 8.5l3.2 3.2L13 4.5',

@@ -1,10 +1,10 @@
 /** The lines around the graph: faults of definition, and the latest run. */
 
-import React from 'react';
+import React, { useState } from 'react';
 
 import type { IPanelState } from '../tokens';
 import { counted, withoutColours } from './format';
-import { Icon } from './icons';
+import { Icon, IconButton } from './icons';
 import { Output, Prose } from './output';
 
 export function Problems({ problems }: { problems: readonly string[] }): React.JSX.Element | null {
@@ -26,7 +26,8 @@ export function Problems({ problems }: { problems: readonly string[] }): React.J
 }
 
 export function Report({ state: { run, log, outcome } }: { state: IPanelState }): React.JSX.Element | null {
-  if (!run && !outcome && !log.length) {
+  const [dismissed, setDismissed] = useState<IPanelState['outcome']>(null);
+  if (!run && (outcome ? outcome === dismissed : !log.length)) {
     return null;
   }
   return (
@@ -43,6 +44,7 @@ export function Report({ state: { run, log, outcome } }: { state: IPanelState })
           <span>
             <Prose text={withoutColours(outcome.text)} />
           </span>
+          <IconButton icon="close" label="Dismiss" onClick={() => setDismissed(outcome)} />
         </div>
       )}
       {log.length > 0 && (

@@ -13,6 +13,7 @@ export function RunBar({
 }): React.JSX.Element {
   const { model, state, topology, filters, options } = useSession();
   const { runners } = topology.graph;
+  const [usual] = runners;
   return (
     <div className="pm-bar pm-run-bar">
       <RunButton primary name="Run pipeline" slice={{ pipeline: filters.pipeline || undefined }} />
@@ -32,16 +33,21 @@ export function RunBar({
         </label>
       )}
       {runners.length > 1 && (
-        <select
-          aria-label="Runner"
-          value={options.runner ?? ''}
-          onChange={event => setOptions({ ...options, runner: event.target.value || undefined })}
-        >
-          <option value="">Default runner</option>
-          {runners.map(runner => (
-            <option key={runner}>{runner}</option>
-          ))}
-        </select>
+        <span className="pm-runner" data-chosen={options.runner !== undefined}>
+          <Icon name="runner" />
+          <select
+            aria-label="Runner"
+            title={`Runner: ${options.runner ?? usual}`}
+            value={options.runner ?? usual}
+            onChange={({ target: { value } }) =>
+              setOptions({ ...options, runner: value === usual ? undefined : value })
+            }
+          >
+            {runners.map(runner => (
+              <option key={runner}>{runner}</option>
+            ))}
+          </select>
+        </span>
       )}
       <span className="pm-end">
         <IconButton icon="export" label="Export the pipeline" onClick={() => model.exportNotebook()} />

@@ -33,7 +33,7 @@ function framed(layout: ILayout, size: ISize, smallest: number): Viewport {
     box => box.y * layout.width + Math.abs(box.x - layout.width / 2)
   );
   const x = centring((first?.x ?? 0) * zoom, layout.width * zoom, size.width);
-  return { zoom, x, y: clamp(spareY / 2, MARGIN, smallest < READABLE_ZOOM ? Infinity : 2 * MARGIN) };
+  return { zoom, x, y: clamp(spareY / 2, MARGIN, zoom < READABLE_ZOOM ? Infinity : 2 * MARGIN) };
 }
 
 /** How far the view must move to show the whole box. */

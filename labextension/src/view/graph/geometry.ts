@@ -11,6 +11,8 @@ export interface ISize {
 /** `x` and `y` are the centre. Boxes of one row have the same `y`. */
 export interface IBox extends IPoint, ISize {
   id: string;
+  /** The outermost namespace that it belongs to. */
+  group?: string;
 }
 
 export interface IRoute {

@@ -44,8 +44,18 @@ function rowsOf(boxes: readonly IBox[], parents: Neighbours, children: Neighbour
   return [...rows].sort(([one], [other]) => one - other).map(([, row]) => row);
 }
 
-function sortAndSpread(row: IBox[]): void {
-  spread(row.sort((one, other) => one.x - other.x));
+/** Orders a row by where its boxes wish to be, but keeps each namespace together, on one side of the others. */
+function placer(boxes: readonly IBox[]): (row: IBox[]) => void {
+  const sums = new Map<string | undefined, [total: number, count: number]>();
+  for (const { group, x } of boxes.filter(box => box.group)) {
+    const [total, count] = sums.get(group) ?? [0, 0];
+    sums.set(group, [total + x, count + 1]);
+  }
+  const centre = ({ group, x }: IBox): number => {
+    const [total, count] = sums.get(group) ?? [x, 1];
+    return total / count;
+  };
+  return row => spread(row.sort((one, other) => centre(one) - centre(other) || one.x - other.x));
 }
 
 export function placeInLayers(boxes: readonly IBox[], routes: readonly IRoute[]): void {
@@ -56,10 +66,11 @@ export function placeInLayers(boxes: readonly IBox[], routes: readonly IRoute[])
     append(children, from, to);
   }
   const rows = rowsOf(boxes, parents, children);
-  rows.forEach(sortAndSpread);
+  rows.forEach(row => spread(row));
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
-    align([...rows].reverse(), children, parents, sortAndSpread);
-    align(rows, parents, children, sortAndSpread);
+    const place = placer(boxes);
+    align([...rows].reverse(), children, parents, place);
+    align(rows, parents, children, place);
   }
   let top = 0;
   for (const row of rows) {

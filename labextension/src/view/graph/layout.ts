@@ -6,7 +6,7 @@ import { useMemo } from 'react';
 import { COLUMN_GAP, type IBox, type ILayout, type IRoute, ROW_GAP } from './geometry';
 import { placeInLayers } from './layers';
 import { narrow } from './narrow';
-import type { IScene, Link } from './scene';
+import type { IScene, Item, Link } from './scene';
 import { sizeOf } from './sizes';
 
 /** Beyond these dagre blocks the page for seconds, and on a long chain it overflows the stack. */
@@ -57,10 +57,21 @@ function layOut({ boxes, links }: IStructure): ILayout {
   return { boxes: byId, routes, width: right - left, height };
 }
 
+function groupOf(item: Item): string | undefined {
+  const namespace = item.kind === 'node' ? item.node.namespace : /^(?:params:)?(.+)\./.exec(item.name)?.[1];
+  return namespace?.split('.')[0];
+}
+
 /** The kernel sends a new graph after most cells. Only one with another structure is laid out. */
 export function useLayout(scene: IScene): ILayout {
   const structure = useMemo(() => {
-    const boxes = [...scene.items.values()].map(item => ({ id: item.id, x: 0, y: 0, ...sizeOf(item) }));
+    const boxes = [...scene.items.values()].map(item => ({
+      id: item.id,
+      group: groupOf(item),
+      x: 0,
+      y: 0,
+      ...sizeOf(item)
+    }));
     return JSON.stringify({ boxes, links: scene.links } satisfies IStructure);
   }, [scene]);
   return useMemo(() => layOut(JSON.parse(structure) as IStructure), [structure]);

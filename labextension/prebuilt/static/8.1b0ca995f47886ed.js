@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkpipeline_magic=self.rspackChunkpipeline_magic||[]).push([[8],{j(r,e,p){var o=p("IU"),a=p.n(o),t=p("TI"),n=(p.n(t))()(a());n.push([r.id,`/* What the extension adds to Lab itself: the panel's frame, and the marker below a node cell's prompt. */
+"use strict";(self.rspackChunkpipeline_magic=self.rspackChunkpipeline_magic||[]).push([[8],{j(r,e,p){var o=p("IU"),a=p.n(o),n=p("TI"),t=(p.n(n))()(a());t.push([r.id,`/* What the extension adds to Lab itself: the panel's frame, and the marker below a node cell's prompt. */
 
 .pm-Widget {
   min-width: 300px;
@@ -68,7 +68,7 @@
 .jp-Toolbar [data-command='pipeline-magic:export'] .jp-ToolbarButtonComponent-label {
   margin-left: 3px;
 }
-`,""]),p.d(e,{},{A:n})},q(r,e,p){var o=p("IU"),a=p.n(o),t=p("TI"),n=(p.n(t))()(a());n.push([r.id,`/* The side panel. Every colour comes from the theme's variables. */
+`,""]),p.d(e,{},{A:t})},q(r,e,p){var o=p("IU"),a=p.n(o),n=p("TI"),t=(p.n(n))()(a());t.push([r.id,`/* The side panel. Every colour comes from the theme's variables. */
 
 #pipeline-magic-panel {
   --jp-sidebar-min-width: 300px;
@@ -419,6 +419,47 @@
   overflow-y: auto;
 }
 
+.pm-runner {
+  position: relative;
+  display: flex;
+  align-items: center;
+}
+
+.pm-runner .pm-icon {
+  position: absolute;
+  left: 5px;
+  color: var(--pm-quiet);
+  pointer-events: none;
+}
+
+.pm-runner select {
+  padding-left: 22px;
+}
+
+/* In a sidebar the default runner is only an icon. Another one is spelt out, on a line of its own. */
+@container (max-width: 440px) {
+  .pm-run-bar {
+    column-gap: 4px;
+  }
+
+  .pm-runner[data-chosen='false'] select {
+    width: 26px;
+    padding: 0 0 0 24px;
+    border-color: transparent;
+    appearance: none;
+    cursor: pointer;
+  }
+
+  .pm-runner[data-chosen='true'] {
+    flex: 100%;
+    order: 1;
+  }
+
+  .pm-runner[data-chosen='true'] select {
+    flex: 1;
+  }
+}
+
 .pm-end {
   display: flex;
   margin-left: auto;
@@ -517,11 +558,22 @@
   accent-color: var(--pm-accent);
 }
 
-.pm-outcome .pm-icon {
+.pm-outcome > .pm-icon {
   color: var(--pm-tone);
 }
 
+.pm-outcome .pm-icon-button {
+  width: 17px;
+  height: 17px;
+  padding: 2px;
+}
+
+.pm-outcome .pm-icon-close {
+  width: 13px;
+}
+
 .pm-outcome span {
+  flex: 1;
   max-height: 7em;
   overflow-y: auto;
   white-space: pre-wrap;
@@ -789,6 +841,10 @@
   box-shadow: none;
 }
 
+.pm-canvas[data-distant='true'] .pm-item.pm-card:is(.pm-is-failed, .pm-is-running) {
+  box-shadow: 0 0 0 24px color-mix(in srgb, var(--pm-tone) 35%, transparent);
+}
+
 [data-distant='true'] .pm-links {
   stroke-width: 3;
 }
@@ -1027,6 +1083,7 @@ p.pm-note,
 }
 
 .pm-screen p {
+  text-wrap: balance;
   color: var(--pm-quiet);
 }
 
@@ -1043,4 +1100,4 @@ p.pm-note,
 .pm-snippet pre {
   flex: 1;
 }
-`,""]),p.d(e,{},{A:n})},e(r,e,p){p("bB");var o=p("l"),a=p.n(o),t=p("r"),n=p.n(t),i=p("Ja"),l=p.n(i),m=p("a"),s=p.n(m),d=p("V"),c=p.n(d),x=p("Gy"),u=p.n(x),g=p("q"),f={};f.styleTagTransform=u(),f.setAttributes=s(),f.insert=l().bind(null,"head"),f.domAPI=n(),f.insertStyleElement=c(),a()(g.A,f),g.A&&g.A.locals&&g.A.locals;var h=p("j"),b={};b.styleTagTransform=u(),b.setAttributes=s(),b.insert=l().bind(null,"head"),b.domAPI=n(),b.insertStyleElement=c(),a()(h.A,b),h.A&&h.A.locals&&h.A.locals}}]);
+`,""]),p.d(e,{},{A:t})},e(r,e,p){p("bB");var o=p("l"),a=p.n(o),n=p("r"),t=p.n(n),i=p("Ja"),l=p.n(i),m=p("a"),s=p.n(m),d=p("V"),c=p.n(d),x=p("Gy"),u=p.n(x),g=p("q"),f={};f.styleTagTransform=u(),f.setAttributes=s(),f.insert=l().bind(null,"head"),f.domAPI=t(),f.insertStyleElement=c(),a()(g.A,f),g.A&&g.A.locals&&g.A.locals;var h=p("j"),b={};b.styleTagTransform=u(),b.setAttributes=s(),b.insert=l().bind(null,"head"),b.domAPI=t(),b.insertStyleElement=c(),a()(h.A,b),h.A&&h.A.locals&&h.A.locals}}]);
