@@ -3,11 +3,12 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from benchmarks import cells, common, flights, large_input, many_nodes, panel
+from benchmarks import cells, common, flights, large_input, many_nodes, panel, scripts
 
 WORKLOADS = {
     "first-run": flights.first_run,
     "live-edit": flights.live_edit,
+    "scripts": scripts.measure,
     "many-nodes": many_nodes.measure,
     "cells": cells.measure,
     "large-input": large_input.measure,

@@ -150,7 +150,7 @@ def located(upstream: Mapping[str, Any], files: Mapping[str, Path | None]) -> Up
     found = Upstream()
     for name, each in upstream.items():
         if isinstance(each, FileDataset):
-            each = files.get(name) or each.locate()
+            each = file if isinstance(file := files.get(name), Path) else each.locate()
         found[name] = Upstream(each) if "*" in name else each
     return found
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import AbstractDataset, DataCatalog, FileDataset
 from pipeline_magic.catalog.products import ProductDataset
-from pipeline_magic.errors import refuse, suggest
+from pipeline_magic.errors import DefinitionError, refuse, suggest
 from pipeline_magic.graph import Node, Pipeline
 from pipeline_magic.project.task_run import TaskFunction, located
 from pipeline_magic.tasks import clients
@@ -28,7 +28,9 @@ class Tasks:
         self._root, self._catalog = root, catalog
         with chdir(root):  # the user's modules are imported
             self._tasks = {task.name: task for task in read_tasks(root, env)}
-        self._files = dict(self._catalog_files())
+        # A pattern that happens to match a product's name does not claim it.
+        self._listed = set(catalog.list())
+        self._files = {name: file for name in catalog.list() if (file := self._catalog_file(name))}
         self._entries = {
             each.path.resolve(): name for name, each in self._files.items() if not each.versioned
         }
@@ -48,11 +50,13 @@ class Tasks:
         refuse(self._problems)
         self.pipeline = Pipeline(nodes)
 
-    def _catalog_files(self) -> Iterator[tuple[str, FileDataset]]:
-        for name in self._catalog.list():
-            dataset = None if self._catalog.faults(name) else self._catalog[name]
-            if isinstance(dataset, FileDataset) and not dataset.remote:
-                yield name, dataset
+    def _catalog_file(self, name: str) -> FileDataset | None:
+        # Building any other dataset may import a heavy library, and a faulty entry stops only what needs it.
+        with suppress(DefinitionError):
+            if name in self._catalog and "filepath" in self._catalog.entry(name):
+                dataset = self._catalog[name]
+                return dataset if isinstance(dataset, FileDataset) and not dataset.remote else None
+        return None
 
     def _missing_extra(self) -> Iterator[str]:
         for task in self._tasks.values():
@@ -76,8 +80,8 @@ class Tasks:
         return self._add(task, name, dataset)
 
     def _add(self, task: Task, name: str, dataset: AbstractDataset) -> str:
-        if name in self._catalog or name in self.datasets:
-            other = "the catalog" if name in self._catalog else "another product"
+        if name in self._listed or name in self.datasets:
+            other = "the catalog" if name in self._listed else "another product"
             self._problems.append(
                 f"{task.place}: `{name}` stands for {dataset.location()} here, but {other} has that name "
                 "for something else. Rename one, or make both the same unversioned file."
@@ -110,13 +114,13 @@ class Tasks:
         return Node(function, inputs, outputs, name=task.name, reads=reads, task=True)
 
     def _related(self, task: Task) -> Iterator[Relation]:
-        """The tables of the task itself, of its upstream, and of all that depends on it."""
+        """The tables of the task itself and of all that depends on it."""
         family, seen = [task], {task.name}
         for member in family:  # grows as it goes
             later = [other for other in self._consumers.get(member.name, ()) if other.name not in seen]
             family += later
             seen.update(other.name for other in later)
-        for member in [*family, *filter(None, map(self._tasks.get, task.upstream))]:
+        for member in family:
             yield from _relations(member)
 
     def _upstream(self, task: Task, name: str) -> tuple[Any, list[str]]:
@@ -125,7 +129,7 @@ class Tasks:
             names = self._names[name]
             data = [names[product] for product in names if product not in other.notebooks]
             return other.product, data or list(names.values())
-        found = self._files.get(name) or self._catalog_table(name)
+        found = self._catalog_file(name) or self._catalog_table(name)
         if found is None:
             near = suggest(name, [*self._tasks, *self._files])
             self._problems += (name in self._catalog and self._catalog.faults(name)) or [

@@ -1,4 +1,4 @@
-"""The tables that a SQL task names by itself, as one more input, so that a change in them reruns it."""
+"""The tables that a SQL task names, as one more input, so that a change in them reruns it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ _UNSEEN = re.compile(
     r"""(^|;)\s*(attach|copy|call|do|execute)\b
     | \bsearch_path\b | \bset\s+(local\s+|session\s+)?(schema|role)\b
     | \b(pg_(?!temp|catalog|typeof)|sqlite_|pragma_|dblink)\w+ | \b(dblink|information_schema|regclass)\b
-    | \b(current_(date|time|timestamp|user|role|setting)|localtime|localtimestamp|session_user)\b
+    | \b(current_(date|time|timestamp|user|role|setting|schema|database)
+    |localtime|localtimestamp|session_user)\b
     | \b(now|timeofday|\w+_timestamp(?<!to_timestamp)|nextval|currval|\w+_to_xml|version)\s*\(
     | \b(date|time|datetime|julianday|unixepoch)\s*\(\s*\) | \bstrftime\s*\(\s*'[^']*'\s*\)
     | \bage\s*\([^,()]*\) | '(now|today|tomorrow|yesterday)'""",
@@ -49,7 +50,7 @@ class SourcesDataset(AbstractDataset):
     holds_objects = False
 
     def __init__(self, task: Task, upstream: Mapping[str, Any], others: Sequence[Relation]) -> None:
-        """`others` are checked as datasets of their own, or are made from this task's product."""
+        """`others` come of this task, so they are no sources. Upstream tables are: a frame rounds numbers."""
         self._task, self._upstream, self._others = task, upstream, others
 
     def load(self) -> dict[str, str]:
