@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipeline_magic.catalog import AbstractDataset, DataCatalog, MemoryDataset
-    from pipeline_magic.engine.runners import SequentialRunner
+    from pipeline_magic.engine.hook_specs import hook_impl
+    from pipeline_magic.engine.runners import (
+        DaskRunner,
+        ParallelRunner,
+        Runner,
+        SequentialRunner,
+        ThreadRunner,
+    )
     from pipeline_magic.graph import Node, Pipeline, node, pipeline
     from pipeline_magic.project.context import load_context
     from pipeline_magic.project.registry import find_pipelines
@@ -16,12 +23,17 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AbstractDataset",
+    "DaskRunner",
     "DataCatalog",
     "MemoryDataset",
     "Node",
+    "ParallelRunner",
     "Pipeline",
+    "Runner",
     "SequentialRunner",
+    "ThreadRunner",
     "find_pipelines",
+    "hook_impl",
     "load_context",
     "node",
     "pipeline",
@@ -34,7 +46,10 @@ _HOMES = {
     "MemoryDataset": "catalog",
     "Node": "graph",
     "Pipeline": "graph",
-    "SequentialRunner": "engine.runners",
+    **dict.fromkeys(
+        ["Runner", "SequentialRunner", "ThreadRunner", "ParallelRunner", "DaskRunner"], "engine.runners"
+    ),
+    "hook_impl": "engine.hook_specs",
     "find_pipelines": "project.registry",
     "load_context": "project.context",
     "node": "graph",

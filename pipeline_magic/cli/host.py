@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pipeline_magic.errors import PipelineMagicError
 
 if TYPE_CHECKING:
-    from pipeline_magic.engine.events import Listener
+    from pipeline_magic.engine.events import Listener, RunResult
     from pipeline_magic.project.context import Context
     from pipeline_magic.project.overview import Overview
     from pipeline_magic.views.table import Table
@@ -35,10 +35,10 @@ class Host:
         folders = [path.absolute().parent for path in notebooks if path.exists()]
         return load_context(os.path.commonpath(folders) if folders else ".")
 
-    def listener(self) -> Listener:
+    def listener(self, tabulate: Callable[[RunResult], Table]) -> Listener:
         from pipeline_magic.views.progress import TerminalProgress
 
-        return TerminalProgress()
+        return TerminalProgress(tabulate)
 
     def show(self, table: Table) -> None:
         from pipeline_magic.views.progress import has_colour

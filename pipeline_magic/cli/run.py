@@ -82,18 +82,27 @@ def json_output(host: Host, wanted: bool) -> Iterator[Callable[[Any], None] | No
 @_shared_options
 @click.option("--force", "-f", is_flag=True, help="Run the slice even if it is up to date.")
 @click.option("--keep-going", "-k", is_flag=True, help="After a failure, run what does not depend on it.")
-@click.option("--runner", metavar="NAME", help="What runs the nodes.")
+@click.option("--partially", multiple=True, metavar="TASK", help="The same as --to-nodes.")
+@click.option(
+    "--runner", "-r", metavar="NAME", help="ThreadRunner, ParallelRunner, DaskRunner, or module.Class."
+)
+@click.option("--parallel", is_flag=True, help="Run nodes in worker processes.")
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="How many nodes run at once.")
+@click.option("--address", metavar="URL", help="The Dask scheduler to join.")
 @click.pass_obj
-def run(host: Host, /, as_json: bool, **flags: Any) -> None:
+def run(host: Host, /, as_json: bool, partially: tuple[str, ...], **flags: Any) -> None:
     """Bring the project up to date, or a notebook's nodes without exporting them.
 
     Slices repeat or take commas, and different flags intersect. What a slice needs upstream is brought
     up to date first.
     """
     from pipeline_magic.project.request import Request
+    from pipeline_magic.views.reports import build_table, run_table
 
+    flags["to_nodes"] += partially
+    tabulate = build_table if click.get_current_context().command is build else run_table
     with json_output(host, as_json) as write:
-        result = host.context(flags["notebooks"]).attempt(Request.of(**flags), host.listener())
+        result = host.context(flags["notebooks"]).attempt(Request.of(**flags), host.listener(tabulate))
         if write:
             write(result.as_json())
     if result.error:
@@ -101,7 +110,7 @@ def run(host: Host, /, as_json: bool, **flags: Any) -> None:
 
 
 build = copy.copy(run)
-build.name, build.short_help = "build", "The same as run."
+build.name, build.short_help = "build", "The same as run, with Ploomber's closing table."
 
 
 @click.command()

@@ -9,7 +9,7 @@ import sys
 import click
 
 from pipeline_magic import __version__
-from pipeline_magic.cli import cache, convert, modular, plot, projects, run
+from pipeline_magic.cli import cache, catalog, convert, modular, plot, projects, run
 from pipeline_magic.cli.host import Host
 from pipeline_magic.errors import DefinitionError, PipelineMagicError
 
@@ -37,6 +37,7 @@ for command in (
     projects.install,
     projects.info,
     modular.pipeline,
+    catalog.catalog,
     cache.cache,
 ):
     tree.add_command(command)

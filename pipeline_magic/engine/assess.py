@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, suppress
 from dataclasses import dataclass, field
@@ -45,7 +46,14 @@ class Assessor:
         self.code = CodeFingerprints(workspace.notebook)
         self.data = Data(workspace, plan, store, self.code)
         self.outside = Outside(workspace.root, store.files, self._named_code)
+        #: Held while code is fingerprinted, when nodes run in threads.
+        self.lock = threading.Lock()
         self._libraries = Libraries(store)
+        # Once, since a hook may keep notes of its own as the run goes.
+        hooks = [self.code.of(func, label) for label, func in workspace.hooks.able_to_change_data()]
+        self._hook_parts = {
+            f"{reasons.CODE}:{each.pieces[0].label}": digest_plain(each.parts) for each in hooks
+        }
         self._entries: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._library_parts: dict[frozenset[str], dict[str, str]] = {}
         self._slots = {node.name: workspace.slot(node) for node in plan.pipeline.nodes}
@@ -163,7 +171,7 @@ class Assessor:
             parts[f"{reasons.CODE}:{label}"] = digest
         if habits.DRAWS in reach.habits:
             packages.add("matplotlib")  # `frame.plot()` never names it
-        return reach, parts | self._versions(reach.packages | packages)
+        return reach, parts | self._hook_parts | self._versions(reach.packages | packages)
 
     def _present_in(self, parameter: str) -> Reach:
         held = self.code.of(self.workspace.parameter(parameter), f"`{parameter}`")

@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -53,15 +54,28 @@ def without_secrets(items: list[Shown]) -> list[Shown]:
 
 
 class Capture:
-    """Lasts for one run. Output belongs to `transcript`, while a node has set one."""
+    """Lasts for one run."""
 
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
-        self.transcript: Transcript | None = None
+        self._thread = threading.get_ident()
+        self._transcripts: dict[int, Transcript] = {}
+
+    @contextmanager
+    def into(self, transcript: Transcript) -> Iterator[None]:
+        self._transcripts[threading.get_ident()] = transcript
+        try:
+            yield
+        finally:
+            del self._transcripts[threading.get_ident()]
 
     def keep(self, item: Shown) -> None:
-        if self.transcript:
-            self.transcript.keep(item)
+        """What another thread shows is the running node's, if there is only one and it is not the run's."""
+        transcripts = dict(self._transcripts)
+        if own := transcripts.get(threading.get_ident()):
+            own.keep(item)
+        elif len(transcripts) == 1 and threading.get_ident() != self._thread:
+            transcripts.popitem()[1].keep(item)
 
     @contextmanager
     def installed(self) -> Iterator[None]:

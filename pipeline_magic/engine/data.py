@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import FileDataset, MemoryDataset
+from pipeline_magic.engine.chunks import Chunks
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.replaced import Guard
 from pipeline_magic.engine.workspace import Workspace
@@ -25,7 +26,7 @@ from pipeline_magic.graph import Node, is_parameter
 from pipeline_magic.store import Output, Store, pickling
 from pipeline_magic.store.values import Unreadable, describe, summary
 
-_ON_DISK: Any = object()
+_ON_DISK: Any = NotImplemented  # it survives pickling as itself
 _UNCHECKED = "`{}` is remote, so only a run or `status` checks it"
 
 
@@ -33,8 +34,11 @@ class Lost(Exception):
     """A value that a consumer needs turned out to be gone. Its node has to run again."""
 
     def __init__(self, name: str, how: str) -> None:
-        super().__init__(f"its stored `{name}` {how}")
+        super().__init__(name, how)
         self.name = name
+
+    def __str__(self) -> str:
+        return f"its stored `{self.name}` {self.args[1]}"
 
 
 @dataclass(slots=True)
@@ -44,6 +48,10 @@ class Held:
     #: The value itself, where a copy of it is as good as one from the store, or the only one there is.
     value: Any = _ON_DISK
     copier: Callable[[Any, bool], Any] | None = None
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self.value is not _ON_DISK
 
 
 class Data:
@@ -74,6 +82,17 @@ class Data:
             return Held(self._store.made(file, digest) or Output(digest, digest), {})
         self._held[name] = held = self._fetch(name)
         return held
+
+    def known(self, name: str) -> Path | Held:
+        """What another process needs to read the same data."""
+        dataset = self.local(name)
+        return self._file(name, dataset) if dataset else self.identify(name)
+
+    def take(self, name: str, known: Path | Held) -> None:
+        if isinstance(known, Held):
+            self._held[name] = known
+        elif name not in self._plan.versions:
+            self._files[name] = known
 
     def _fetch(self, name: str) -> Held:
         if is_parameter(name):
@@ -168,6 +187,7 @@ class Data:
             return self._adopt_product(name)
         if self._workspace.is_catalogued(name):
             return self._publish(name, value, home, guard)
+        value = list(value) if isinstance(value, Chunks) else value
         self._workspace.overwritten.pop(name, None)
         copier = self._copier(name)
         output = self._store.values.put(value, home) if copier else Output(unique(), summary=summary(value))
@@ -198,18 +218,23 @@ class Data:
     def _publish(self, name: str, value: Any, home: Namespace, guard: Guard) -> Output:
         dataset = self.local(name)
         if dataset is None or value is None:
-            self._catalog.save(name, value)
+            if isinstance(value, Chunks):
+                with self._catalog.handling(name, "save") as target:
+                    target.save_chunks(value)
+            else:
+                self._catalog.save(name, value)
             try:
                 return self.identify(name).output
             except DatasetError:
                 return Output(unique())  # it can be written but not read
         with self._catalog.handling(name, "save"):
-            file = dataset.publish(value, guard.before_replacing)
+            publish = dataset.publish_chunks if isinstance(value, Chunks) else dataset.publish
+            file = publish(value, guard.before_replacing)
         if name not in self._plan.versions:
             self._files[name] = file
         digest = self._store.files.of(file)
-        output = Output(digest, digest, summary=summary(value))
-        if not dataset.stable_bytes:
+        output = Output(digest, digest, summary="" if isinstance(value, Chunks) else summary(value))
+        if not dataset.stable_bytes and not isinstance(value, Chunks):
             # The file names classes by the module that they are in now.
             described = describe(value, home)[0]
             references = tuple(f"{home['__name__']}{r}" if r[0] == ":" else r for r in described.references)

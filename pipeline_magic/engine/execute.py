@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline_magic.engine.capture import Capture, Transcript
+from pipeline_magic.engine.chunks import drained
 from pipeline_magic.engine.figures import own_figures
 from pipeline_magic.engine.settings import own_settings
 from pipeline_magic.fingerprint import natives, workers
@@ -29,7 +31,11 @@ class Job:
     inputs: dict[str, Any] = field(default_factory=dict)
     transcript: Transcript = field(default_factory=Transcript)
     started: float = field(default_factory=time.perf_counter)
-    progress: Callable[[int, int], None] | None = None
+    progress: Callable[[int, int], None] = lambda done, total: None
+    #: Whether a generator's items are chunks to save, instead of a value to hand on.
+    streams: bool = False
+    #: Whether no other node runs in this process meanwhile.
+    alone: bool = True
 
 
 _running: ContextVar[Job] = ContextVar("running")
@@ -37,8 +43,7 @@ _running: ContextVar[Job] = ContextVar("running")
 
 def report_progress(done: int, total: int) -> None:
     """For the function of the running node to call."""
-    if progress := _running.get().progress:
-        progress(done, total)
+    _running.get().progress(done, total)
 
 
 def execute(job: Job, capture: Capture) -> dict[str, Any]:
@@ -49,21 +54,22 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
     _prepare(job, readers)
     args, kwargs = node.arguments(job.inputs)
     job.inputs = {}
-    capture.transcript = job.transcript
     token = _running.set(job)
     try:
         with (
+            capture.into(job.transcript),
             # A node with no outputs always runs, so what it sets is always there for those after it.
             own_settings(job.reach.habits if node.outputs else set()),
             seeded(node.name, job.reach.seed, [each for piece in pieces for each in piece.generators]),
-            own_figures(capture.screen, job.transcript.keep),
+            own_figures(capture.screen, job.transcript.keep) if job.alone else nullcontext(),
             watching_readers(readers),
             watching(observed),
         ):
             returned = node.func(*args, **kwargs)
+            if isinstance(returned, Generator) and (job.streams or not isinstance(node.output_wiring, str)):
+                return drained(node, returned)
     finally:
         _running.reset(token)
-        capture.transcript = None
         workers.collect(observed)
     return node.results(returned)
 

@@ -13,6 +13,7 @@ from typing import Any
 from pipeline_magic.store.records import Shown
 
 Keep = Callable[[Shown], None]
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 _WINDOWLESS = (
     "agg",
     "pdf",
@@ -32,11 +33,47 @@ class Screen:
         """Pass whatever is displayed meanwhile to `keep`."""
         return nullcontext()
 
+    def show(self, display: dict[str, Any]) -> None:
+        """What a node displayed in a worker."""
+
     def figure(self, figure: Any, keep: Keep) -> None:
         file = io.BytesIO()
         figure.savefig(file, format="png", bbox_inches="tight")
         bundle = {"image/png": base64.b64encode(file.getvalue()).decode(), "text/plain": repr(figure)}
         keep(("display", {"data": bundle, "metadata": {}}))
+
+
+@contextmanager
+def recording_displays(shell: Any, keep: Keep, show: bool = True) -> Iterator[None]:
+    """Pass what an IPython shell displays to `keep`."""
+    publisher = shell.display_pub
+    original, patched = publisher.publish, "publish" in vars(publisher)
+
+    def publish(data: dict[str, Any], metadata: Any = None, **options: Any) -> None:
+        if show:
+            original(data, metadata, **options)
+        # Widgets and progress bars mean nothing once their run is over.
+        if _WIDGET not in data and not (options.get("transient") or {}).get("display_id"):
+            keep(("display", {"data": _storable(data), "metadata": _storable(metadata or {})}))
+
+    publisher.publish = publish
+    try:
+        yield
+    finally:
+        if patched:
+            publisher.publish = original
+        else:
+            del publisher.publish
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_storable, value))
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 @contextmanager

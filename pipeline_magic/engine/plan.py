@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pipeline_magic.catalog import FileDataset
+from pipeline_magic.catalog.versions import require_version
 from pipeline_magic.engine.workspace import Workspace
-from pipeline_magic.errors import DatasetError, refuse, suggest
+from pipeline_magic.errors import DatasetError, DefinitionError, refuse, suggest
 from pipeline_magic.graph import Node, Pipeline, is_parameter
 from pipeline_magic.graph.checks import faults
+from pipeline_magic.graph.names import stem
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,17 @@ def make_plan(
     versions: Mapping[str, str] | None = None,
 ) -> Plan:
     """An input's producer is taken from the first pipeline in `around` that has one."""
-    versions = versions or {}
+    versions = {**workspace.catalog.load_versions, **(versions or {})}
     nodes = chosen.nodes
     included = set(nodes)
     as_stored: dict[str, Node] = {}
-    settled = chosen.all_outputs() | versions.keys()
+    settled = set(versions)
     for node in nodes:  # grows as it goes
         for name in node.inputs:
-            if name in settled:
+            if name in settled or chosen.makers_of(name):
                 continue
             settled.add(name)
-            for producer in next((p.producers[name] for p in around if name in p.producers), ()):
+            for producer in next(filter(None, (p.makers_of(name) for p in around)), ()):
                 if only or _writes_remotely(producer, workspace):
                     as_stored[name] = producer
                 elif producer not in included:
@@ -66,9 +68,12 @@ def make_plan(
         [
             *faults(pipeline, lambda name: name in as_stored or workspace.provides(name), known),
             *_dataset_faults(pipeline, workspace),
+            *_form_faults(pipeline, workspace),
             *_version_faults(versions, workspace),
         ]
     )
+    # What is not a local file is loaded by name alone.
+    workspace.catalog.load_versions = versions
     return plan
 
 
@@ -85,13 +90,28 @@ def _writes_remotely(node: Node, workspace: Workspace) -> bool:
 def _dataset_faults(pipeline: Pipeline, workspace: Workspace) -> Iterator[str]:
     catalog = workspace.catalog
     writers: dict[object, str] = {}
+    outputs = pipeline.all_outputs()
     for name in sorted(name for name in pipeline.datasets() if name in catalog and not is_parameter(name)):
         yield from (problems := catalog.faults(name))
-        if not problems and name in pipeline.producers and isinstance(dataset := catalog[name], FileDataset):
+        if not problems and name in outputs and isinstance(dataset := catalog[name], FileDataset):
             if (other := writers.setdefault(dataset.path, name)) != name:
                 yield (
                     f"The outputs `{other}` and `{name}` are both {dataset.location()}. "
                     "Give each its own file."
+                )
+
+
+def _form_faults(pipeline: Pipeline, workspace: Workspace) -> Iterator[str]:
+    """Data passes from `name@one` to `name@other` only through what their entries share."""
+    catalog = workspace.catalog
+    for name in sorted(pipeline.producers.keys() - pipeline.all_outputs()):
+        saved = next(each for each in pipeline.producers[name][0].outputs if stem(each) == stem(name))
+        for form in (saved, name):
+            is_faulty = form in catalog and catalog.faults(form)
+            if not is_faulty and not workspace.is_catalogued(form):
+                yield (
+                    f"`{saved}` is read as `{name}`, but the catalog does not say where `{form}` is stored. "
+                    "Give each an entry, with the same file."
                 )
 
 
@@ -104,8 +124,8 @@ def _version_faults(versions: Mapping[str, str], workspace: Workspace) -> Iterat
             continue
         try:
             with catalog.handling(name, "pin") as dataset:
-                if not isinstance(dataset, FileDataset):
-                    raise DatasetError("it has no versions")
-                dataset.locate(version)
+                require_version(dataset, version)
+        except DefinitionError as error:
+            yield from error.problems
         except DatasetError as error:
             yield str(error)

@@ -27,7 +27,9 @@ def live(node: Node, found: set[str]) -> set[str]:
 
 
 def snapshot_taken(moment: time.struct_time) -> str:
-    return f"its product is a snapshot from {time.strftime('%Y-%m-%d %H:%M', moment)}; --force fetches it again"
+    return (
+        f"its product is a snapshot from {time.strftime('%Y-%m-%d %H:%M', moment)}; --force fetches it again"
+    )
 
 
 def marked_always(node: Node, reach: Reach) -> Iterator[str]:

@@ -6,13 +6,14 @@ import heapq
 import os
 import time
 from collections import Counter
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import ExitStack, chdir, closing
-from typing import Any
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, chdir, closing, contextmanager
 
-from pipeline_magic.engine.assess import Assessor
-from pipeline_magic.engine.capture import Capture
+from pipeline_magic.engine import leftovers
+from pipeline_magic.engine.assess import Assessor, Verdict
 from pipeline_magic.engine.data import Lost
+from pipeline_magic.engine.dispatch import dispatcher_for
 from pipeline_magic.engine.events import (
     Listener,
     NodeFinished,
@@ -24,13 +25,12 @@ from pipeline_magic.engine.events import (
     RunResult,
     RunStarted,
 )
-from pipeline_magic.engine.execute import execute
+from pipeline_magic.engine.executors.threads import InlineExecutor
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.runners import Runner
 from pipeline_magic.engine.work import Work
 from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.errors import DatasetError
-from pipeline_magic.fingerprint.ownership import OURS
 from pipeline_magic.fingerprint.patches import patched
 from pipeline_magic.fingerprint.workers import retire_if_environment_changed
 from pipeline_magic.graph import Node
@@ -38,24 +38,26 @@ from pipeline_magic.store import Record, upkeep
 
 # Records of quick nodes are written in batches. A crash then loses at most this much work.
 _FLUSH_SECONDS = 0.1
+_EXECUTE = os.path.join("pipeline_magic", "engine", "execute.py")
+_WAITING = Notice("Waiting for another run in this project to finish.")
 
 
 def run(workspace: Workspace, plan: Plan, runner: Runner, listener: Listener) -> RunResult:
     """A node's failure is reported in the result. Only a faulty definition or an interrupt raises."""
+    hooks, pipeline = workspace.hooks, plan.pipeline
     with ExitStack() as stack:
         store = stack.enter_context(closing(workspace.open_store()))
         stack.enter_context(chdir(workspace.root))
-        if any(map(workspace.is_catalogued, plan.pipeline.producers)):
-            waiting = Notice("Waiting for another run in this project to finish.")
-            stack.enter_context(store.exclusive(lambda: listener(waiting)))
+        hooks.call("before_pipeline_run", pipeline=pipeline)
+        if any(map(workspace.is_catalogued, [*pipeline.producers, *plan.as_stored])):
+            stack.enter_context(store.exclusive(["the catalog"], lambda: listener(_WAITING)))
         assessor = Assessor(workspace, plan, store)
         assessor.check()
         retire_if_environment_changed()
-        schedule = _Schedule(assessor, listener)
-        listener(RunStarted([node.name for node in plan.pipeline.nodes], plan.added))
+        schedule = _Schedule(assessor, runner, listener, stack)
+        listener(RunStarted([node.name for node in pipeline.nodes], plan.added))
         try:
-            with schedule.capture.installed(), patched(), runner.executor() as executor:
-                schedule.run(executor, runner.workers)
+            schedule.run()
         finally:
             store.flush()
             if store.values.grew or schedule.recorded:
@@ -66,29 +68,39 @@ def run(workspace: Workspace, plan: Plan, runner: Runner, listener: Listener) ->
                 )
             result = schedule.result()
             listener(RunFinished(result))
+        if result.error:
+            hooks.call("on_pipeline_error", error=result.error, pipeline=pipeline)
+        else:
+            hooks.call("after_pipeline_run", run_result=result, pipeline=pipeline)
         return result
 
 
 class _Schedule:
-    def __init__(self, assessor: Assessor, listener: Listener) -> None:
+    def __init__(self, assessor: Assessor, runner: Runner, listener: Listener, locks: ExitStack) -> None:
         self._assessor, self._data, self._plan = assessor, assessor.data, assessor.plan
-        self._listener = listener
+        self._runner, self._listener = runner, listener
+        self._locks: ExitStack | None = locks
+        self._dispatcher = dispatcher_for(runner.executor(), assessor, self._say)
+        self._running = self._dispatcher.running
         self._pipeline = self._plan.pipeline
         self._nodes = self._pipeline.nodes
-        self._position = {node.name: position for position, node in enumerate(self._nodes)}
+        self._ranked = _ranked(assessor, self._dispatcher.executor)
+        self._position = {node.name: position for position, node in enumerate(self._ranked)}
         self._reports: dict[str, NodeReport] = {}
-        self._running: dict[Future[dict[str, Any]], Work] = {}
         self._lost: dict[str, str] = {}
-        self._values: dict[str, tuple[Any, str]] = {}
+        self._failures: Counter[str] = Counter()
+        self._values: dict[str, tuple[object, str]] = {}
         self._failed = False
         self._started = self._flushed = time.perf_counter()
         self.recorded: dict[str, tuple[Record, NodeReport]] = {}
-        self.capture = Capture(assessor.workspace.screen)
         self._count()
+
+    def _say(self, text: str) -> None:
+        self._listener(Notice(text))
 
     def _count(self) -> None:
         """Derive from the reports which nodes are ready, and how many still need each dataset."""
-        busy = {work.job.node.name for work in self._running.values()}
+        busy = {work.node.name for work in self._running.values()}
         unfinished = [node for node in self._nodes if node.name not in self._reports]
         self._waiting = {
             node.name: {p.name for p in self._pipeline.parents(node) if not self._succeeded(p)}
@@ -102,80 +114,134 @@ class _Schedule:
     def _succeeded(self, node: Node) -> bool:
         return node.name in self._reports and self._reports[node.name].error is None
 
-    def run(self, executor: Executor, workers: int) -> None:
-        while True:
-            while (
-                self._ready and len(self._running) < workers and (self._plan.keep_going or not self._failed)
-            ):
-                self._start(self._nodes[heapq.heappop(self._ready)], executor)
-            if self._running:
-                self._collect()
-            elif self._hand_back():
-                return
+    def run(self) -> None:
+        with self._dispatcher.capture.installed(), patched(), self._executing():
+            while True:
+                while self._ready and self._has_room() and self._start(self._ranked[self._ready[0]]):
+                    pass
+                if self._running:
+                    self._collect()
+                elif self._hand_back():
+                    return
 
-    def _start(self, node: Node, executor: Executor) -> None:
-        del self._waiting[node.name]
-        reasons: list[str] = []
-        key = ""
+    @contextmanager
+    def _executing(self) -> Iterator[None]:
+        executor = self._dispatcher.executor
         try:
-            os.chdir(self._assessor.folders[node.name])
-            verdict = self._assessor.assess(node)
-            earlier = self.recorded.get(node.name)
-            if node.name in self._lost:
-                verdict.reasons = [self._lost[node.name]]
-            elif earlier and earlier[0].key == verdict.key:
-                self._reuse(node, *earlier)
-                return
-            elif record := verdict.record:
-                self._assessor.store.point(verdict.slot, record)
-                report = NodeReport(node.name, "reused", record.accepted, 0.0, record.seconds, record.shown)
-                self._reuse(node, record, report)
-                return
-            reasons, key = verdict.reasons, verdict.key
-            self._listener(NodeStarted(node.name, reasons))
-            work = Work(self._assessor, verdict, lambda text: self._listener(Notice(text)))
-            work.job.progress = lambda done, total: self._listener(NodeProgress(node.name, done, total))
-            work.gather(lambda name: self._needed[name] == 1)
-            work.guard_earlier_outputs()
-        except Lost as lost:
-            self._recover(lost, node)
-        except (DatasetError, OSError) as error:
-            self._finish(node, NodeReport(node.name, "failed", reasons, error=error, signature=key))
-        else:
-            self._submit(work, executor)
-
-    def _submit(self, work: Work, executor: Executor) -> None:
-        try:
-            self._running[executor.submit(execute, work.job, self.capture)] = work
-        except KeyboardInterrupt:
-            work.settle()
+            yield
+        except BaseException:
+            executor.shutdown(wait=False, cancel_futures=True)
+            leftovers.remove(self._assessor)
             raise
+        executor.shutdown()
+        if self._failures:
+            leftovers.remove(self._assessor)
 
-    def _reuse(self, node: Node, record: Record, report: NodeReport) -> None:
+    def _has_room(self) -> bool:
+        going = self._plan.keep_going or not self._failed
+        return going and (not self._running or len(self._running) < self._runner.capacity())
+
+    def _start(self, node: Node) -> bool:
+        """Returns False if the node has to wait for those that are running."""
+        folder = self._assessor.folders[node.name]
+        if not self._dispatcher.may_enter(folder):
+            return False
+        try:
+            os.chdir(folder)
+            with self._assessor.lock:
+                verdict = self._assessor.assess(node)
+        except (DatasetError, OSError) as error:
+            self._take(node)
+            self._finish(node, NodeReport(node.name, "failed", error=error))
+            return True
+        if node.name in self._lost:
+            verdict.reasons = [self._lost[node.name]]
+        elif self._reused(verdict):
+            return True
+        if self._locks:
+            self._lock(self._locks)
+        elif self._dispatcher.may_start(verdict.reach):
+            self._submit(verdict)
+        else:
+            return False
+        return True
+
+    def _take(self, node: Node) -> None:
+        heapq.heappop(self._ready)
+        del self._waiting[node.name]
+
+    def _lock(self, locks: ExitStack) -> None:
+        """Before the first node runs: two runs of one notebook or module may write the same files."""
+        assessor, self._locks = self._assessor, None
+        slots = [assessor.workspace.slot(node) for node in self._nodes]
+
+        def waiting() -> None:
+            self._listener(_WAITING)
+            assessor.store.forget(slots)
+
+        locks.enter_context(assessor.store.exclusive({slot.partition(":")[0] for slot in slots}, waiting))
+        leftovers.remove(assessor)
+
+    def _submit(self, verdict: Verdict) -> None:
+        node = verdict.node
+        self._take(node)
+        self._listener(NodeStarted(node.name, verdict.reasons))
+        work = Work(self._assessor, verdict, self._say, hold=node.name in self._lost)
+        work.job.progress = lambda done, total: self._listener(NodeProgress(node.name, done, total))
+        if self._failures[node.name] >= node.retries:
+            work.last = {name for name in node.inputs if self._needed[name] == 1}
+        self._dispatcher.submit(work)
+
+    def _reused(self, verdict: Verdict) -> bool:
+        node, earlier = verdict.node, self.recorded.get(verdict.node.name)
+        if earlier and earlier[0].key == verdict.key:
+            record, report = earlier
+        elif verdict.record:
+            record = verdict.record
+            self._assessor.store.point(verdict.slot, record)
+            report = NodeReport(node.name, "reused", record.accepted, 0.0, record.seconds, record.shown)
+            self._assessor.workspace.hooks.call("on_node_reused", node=node)
+        else:
+            return False
+        self._take(node)
         self._data.adopt(node, record.outputs)
         report.shapes = record.shapes
         self._finish(node, report)
+        return True
 
     def _collect(self) -> None:
-        done = [future for future in self._running if future.done()]
-        for future in done or wait(self._running, return_when=FIRST_COMPLETED).done:
-            work = self._running.pop(future)
-            node = work.job.node
-            report = NodeReport(node.name, "ran", work.verdict.reasons, shown=work.job.transcript.items)
-            report.signature = work.verdict.key
-            try:
-                work.settle()
-                record = work.record(future.result(), hold=self._lost.pop(node.name, None) is not None)
-                self.recorded[node.name] = (record, report)
-                report.shapes = record.shapes
-            except (Exception, SystemExit) as error:
-                report.state, report.error = "failed", _from_users_frames(error)
-            now = time.perf_counter()
-            report.seconds = report.recorded_seconds = now - work.job.started
-            if now - self._flushed > _FLUSH_SECONDS or any(map(self._data.local, node.outputs)):
-                self._assessor.store.flush()
-                self._flushed = time.perf_counter()
-            self._finish(node, report)
+        work, error = self._dispatcher.next_done()
+        node = work.node
+        if isinstance(error, Lost):
+            self._recover(error, node)
+            return
+        report = NodeReport(node.name, "ran", work.verdict.reasons, shown=work.job.transcript.items)
+        report.signature = work.verdict.key
+        if error is None:
+            self._lost.pop(node.name, None)
+            record = work.record()
+            self.recorded[node.name], report.shapes = (record, report), record.shapes
+        elif self._tries_again(node, error):
+            return
+        else:
+            report.state, report.error = "failed", _from_users_frames(error)
+        now = time.perf_counter()
+        report.seconds = report.recorded_seconds = now - work.job.started
+        if now - self._flushed > _FLUSH_SECONDS or any(map(self._data.local, node.outputs)):
+            self._assessor.store.flush()
+            self._flushed = time.perf_counter()
+        self._finish(node, report)
+
+    def _tries_again(self, node: Node, error: BaseException) -> bool:
+        self._failures[node.name] += 1
+        if (failures := self._failures[node.name]) > node.retries:
+            return False
+        self._say(
+            f"`{node.name}` raised {type(error).__name__}: {error}. Retry {failures} of {node.retries}."
+        )
+        self._waiting[node.name] = set()
+        heapq.heappush(self._ready, self._position[node.name])
+        return True
 
     def _finish(self, node: Node, report: NodeReport) -> None:
         self._reports[node.name] = report
@@ -241,13 +307,28 @@ class _Schedule:
         return RunResult(reports, time.perf_counter() - self._started, self._plan.force, self._values)
 
 
+def _ranked(assessor: Assessor, executor: Executor) -> list[Node]:
+    """The order in which ready nodes start: as defined, or with several workers, longest path first."""
+    pipeline = assessor.plan.pipeline
+    if isinstance(executor, InlineExecutor):
+        return pipeline.nodes
+    records = {node.name: assessor.store.latest(assessor.workspace.slot(node)) for node in pipeline.nodes}
+    known = [record.seconds for record in records.values() if record]
+    usual = sum(known) / len(known) if known else 1.0
+    remaining: dict[str, float] = {}
+    for node in reversed(pipeline.nodes):
+        own = record.seconds if (record := records[node.name]) else usual
+        remaining[node.name] = own + max((remaining[c.name] for c in pipeline.children(node)), default=0.0)
+    return sorted(pipeline.nodes, key=lambda node: -remaining[node.name])
+
+
 def _from_users_frames(error: BaseException) -> BaseException:
     """Start the traceback where the engine called the node."""
     frames = start = error.__traceback__
     while frames:
         code = frames.tb_frame.f_code
         frames = frames.tb_next
-        if code.co_name == "execute" and code.co_filename.startswith(OURS):
+        if code.co_name == "execute" and code.co_filename.endswith(_EXECUTE):
             start = frames
             break
     return error.with_traceback(start)

@@ -1,92 +1,175 @@
-"""The two halves of running a node that touch the store: gathering its inputs, and recording its result."""
+"""Running one node, step by step: gather its inputs, call it, save its outputs, record the result."""
 
 from __future__ import annotations
 
 import os
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline_magic.engine import reasons
 from pipeline_magic.engine.assess import Assessor, Verdict
-from pipeline_magic.engine.capture import without_secrets
-from pipeline_magic.engine.execute import Job
+from pipeline_magic.engine.capture import Capture, without_secrets
+from pipeline_magic.engine.execute import Job, execute
 from pipeline_magic.engine.replaced import Guard
+from pipeline_magic.errors import OutputError
 from pipeline_magic.fingerprint import habits, reads
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.watch import watching
-from pipeline_magic.store import Record
+from pipeline_magic.store import Output, Record
+
+
+@dataclass(slots=True)
+class Findings:
+    """What running a node showed, wherever it ran."""
+
+    reads: list[reads.Read] = field(default_factory=list)
+    habits: set[str] = field(default_factory=set)
+    #: Why the result must not be reused.
+    always: list[str] = field(default_factory=list)
+    #: The labels of the globals that it changed.
+    changed: list[str] = field(default_factory=list)
+    outputs: dict[str, Output] = field(default_factory=dict)
 
 
 class Work:
-    def __init__(self, assessor: Assessor, verdict: Verdict, say: Callable[[str], None]) -> None:
-        self.verdict = verdict
-        self._assessor = assessor
+    """`hold` keeps the outputs in memory for the run, since the store failed to give one back before."""
+
+    def __init__(
+        self, assessor: Assessor, verdict: Verdict, say: Callable[[str], None], hold: bool = False
+    ) -> None:
+        self.verdict, self.node, self.hold = verdict, verdict.node, hold
+        self.findings = Findings()
+        #: The inputs that nothing else will ask for.
+        self.last: set[str] = set()
+        #: The inputs as hooks left them, once hooks have heard of the start.
+        self.announced: dict[str, Any] | None = None
+        self._assessor, self._hooks = assessor, assessor.workspace.hooks
         self._guard = Guard(assessor.store, say)
-        self._always: list[str] = []
         observed = Observed(verdict.folder, self._guard.before_writing, self._guard.before_removing)
         self.job = Job(verdict.node, verdict.reach, observed)
+        self.job.streams = any(map(assessor.workspace.is_catalogued, self.node.outputs))
         # In a notebook, a pattern may start at the root or where the kernel is.
-        starts = dict.fromkeys([str(assessor.workspace.root), verdict.folder]) if verdict.node.reads else ()
+        starts = dict.fromkeys([str(assessor.workspace.root), verdict.folder]) if self.node.reads else ()
         self._declared = [
             assessor.outside.read(
                 reads.DECLARED,
                 os.path.normpath(os.path.join(start, os.path.expanduser(pattern))),
                 verdict.folder,
             )
-            for pattern in verdict.node.reads
+            for pattern in self.node.reads
             for start in starts
         ]
 
-    def guard_earlier_outputs(self) -> None:
-        """A worker process or native code gives no warning before it writes these again."""
+    def perform(self, capture: Capture) -> None:
+        """Every step but the record, in this thread."""
+        self.gather()
+        try:
+            values = self.call(capture)
+        except Exception as error:
+            self.announce_failure(error)
+            raise
+        self.announce_end(values)
+        for name, value in values.items():
+            self.save(name, value)
+
+    def gather(self) -> None:
+        if self._hooks.manager and self.announced is None:
+            self.announce_start(load=True)
+        given = self.announced or {}
+        self.job.inputs = {
+            name: given[name] if name in given else self._load(name)
+            for name in dict.fromkeys(self.node.inputs)
+        }
+        if not self._hooks.take_inputs:
+            self.announced = self.announced and {}
+
+    def _load(self, name: str) -> Any:
+        data = self._assessor.data
+        if self.node.task:
+            return None
+        if (dataset := data.local(name)) is None:
+            return data.load(name, name in self.last)
+        # Only the classes that a pickle names matter here: the file itself is an input.
+        with watching(Observed()) as loading:
+            value = data.load(name, name in self.last)
+        self.job.observed.code |= loading.code
+        if data.identify(name).output.content != self.verdict.parts[f"{reasons.INPUT}:{name}"]:
+            self.findings.always.append(f"{dataset.location()} changed while it was being read")
+        return value
+
+    def announce_start(self, load: bool) -> None:
+        """Inputs that no hook looks at need not be loaded here."""
+        node, inputs = self.node, {}
+        for name in dict.fromkeys(node.inputs):
+            self._hooks.call("before_dataset_loaded", dataset_name=name, node=node)
+            if load:
+                inputs[name] = self._load(name)
+            self._hooks.call("after_dataset_loaded", dataset_name=name, data=inputs.get(name), node=node)
+        for answer in self._hooks.call("before_node_run", node=node, inputs=dict(inputs)):
+            if not isinstance(answer, dict) or not answer.keys() <= set(node.inputs):
+                raise OutputError(
+                    f"A before_node_run hook returned something other than inputs of `{node.name}`. "
+                    "Return None, or a dict of values by dataset name."
+                )
+            inputs |= answer
+            self.findings.always += [f"a hook replaces its input `{name}`" for name in answer]
+        self.announced = inputs
+
+    def announce_failure(self, error: BaseException) -> None:
+        self._hooks.call("on_node_error", error=error, node=self.node, inputs=self.announced)
+
+    def announce_end(self, values: dict[str, Any]) -> None:
+        self._hooks.call("after_node_run", node=self.node, inputs=self.announced, outputs=values)
+
+    def call(self, capture: Capture) -> dict[str, Any]:
+        """The outputs by name."""
+        assessor, observed, findings = self._assessor, self.job.observed, self.findings
+        # A worker process or native code gives no warning before it writes these again.
         for read in self.verdict.latest.reads if self.verdict.latest else ():
             if read.kind == reads.WRITTEN:
-                self.job.observed.protect(os.path.join(self._assessor.workspace.root, read.target))
+                observed.protect(os.path.join(assessor.workspace.root, read.target))
+        lock = nullcontext() if self.job.alone else assessor.lock
+        try:
+            values = execute(self.job, capture)
+        finally:
+            self._guard.settle(observed.all_written())
+            with lock:
+                findings.changed = assessor.code.changed_by_running(self.verdict.reach)
+        with lock:
+            findings.reads = observed.conclude(assessor.outside)
+        findings.habits = observed.habits
+        return values
 
-    def gather(self, is_last: Callable[[str], bool]) -> None:
-        data = self._assessor.data
-        for name in dict.fromkeys(self.verdict.node.inputs):
-            dataset = data.local(name)
-            if self.verdict.node.task:
-                self.job.inputs[name] = None
-                continue
-            if dataset is None:
-                self.job.inputs[name] = data.load(name, is_last(name))
-                continue
-            # Only the classes that a pickle names matter here: the file itself is an input.
-            with watching(Observed()) as loading:
-                self.job.inputs[name] = data.load(name, is_last(name))
-            self.job.observed.code |= loading.code
-            if data.identify(name).output.content != self.verdict.parts[f"{reasons.INPUT}:{name}"]:
-                self._always.append(f"{dataset.location()} changed while it was being read")
+    def save(self, name: str, value: Any) -> None:
+        """It only tells the hooks of an output that a worker process has saved."""
+        self._hooks.call("before_dataset_saved", dataset_name=name, data=value, node=self.node)
+        if name not in self.findings.outputs:
+            saved = self._assessor.data.save(self.node, name, value, self._guard, self.hold)
+            self.findings.outputs[name] = saved
+        self._hooks.call("after_dataset_saved", dataset_name=name, data=value, node=self.node)
 
-    def settle(self) -> None:
-        """What has to happen whether the function returned or raised."""
-        self._guard.settle(self.job.observed.all_written())
-        changed = self._assessor.code.changed_by_running(self.verdict.reach)
-        self._always += map(reasons.changed_a_global, changed)
-
-    def record(self, values: dict[str, Any], hold: bool) -> Record:
-        assessor, verdict, job = self._assessor, self.verdict, self.job
-        found = job.observed.conclude(assessor.outside)
-        outputs = {
-            name: assessor.data.save(verdict.node, name, value, self._guard, hold)
-            for name, value in values.items()
-        }
-        connected = habits.CONNECTS in job.observed.habits or habits.CONNECTS in verdict.reach.habits
+    def record(self) -> Record:
+        verdict, findings = self.verdict, self.findings
+        connected = habits.CONNECTS in findings.habits or habits.CONNECTS in verdict.reach.habits
         record = Record(
             key=verdict.key,
             parts=verdict.parts,
-            reads=self._declared + found,
-            outputs=outputs,
-            seconds=time.perf_counter() - job.started,
+            reads=self._declared + findings.reads,
+            outputs={name: findings.outputs[name] for name in self.node.outputs},
+            seconds=time.perf_counter() - self.job.started,
             finished=time.time(),
-            always=sorted(reasons.live(verdict.node, job.observed.habits)) + self._always,
-            accepted=[reasons.snapshot_taken(time.localtime())] if verdict.node.task and connected else [],
-            shown=without_secrets(job.transcript.items),
+            always=[
+                *sorted(reasons.live(self.node, findings.habits)),
+                *findings.always,
+                *map(reasons.changed_a_global, findings.changed),
+            ],
+            accepted=[reasons.snapshot_taken(time.localtime())] if self.node.task and connected else [],
+            shown=without_secrets(self.job.transcript.items),
         )
-        keep(assessor, verdict, record)
+        keep(self._assessor, verdict, record)
         return record
 
 

@@ -6,11 +6,13 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import DataCatalog, MemoryDataset
 from pipeline_magic.engine.figures import Screen
+from pipeline_magic.engine.hooks import Hooks
 from pipeline_magic.fingerprint.pieces import Namespace
 from pipeline_magic.fingerprint.setup import LiveNotebook
 from pipeline_magic.graph import Node, is_parameter
@@ -33,6 +35,7 @@ class Workspace:
     offline: bool = False
     #: The working folder when the run was asked for.
     folder: str = field(default_factory=os.getcwd)
+    hooks: Hooks = field(default_factory=Hooks)
 
     def open_store(self) -> Store:
         return Store(self.root, self.size_cap)
@@ -60,15 +63,28 @@ class Workspace:
 
     def parameter(self, name: str) -> Any:
         """Raises KeyError."""
-        return self.params if name == "parameters" else _nested(self.params, name.removeprefix("params:"))
+        return self._params if name == "parameters" else _nested(self._params, name.removeprefix("params:"))
+
+    @cached_property
+    def _params(self) -> Mapping[str, Any]:
+        """A catalog made in Python may hold parameters too, as Kedro's does. The configuration's win."""
+        fed = {name: self.catalog.load(name) for name in self.catalog if is_parameter(name)}
+        if not fed:
+            return self.params
+        whole = fed.pop("parameters", {})
+        return {
+            **whole,
+            **{name.removeprefix("params:"): value for name, value in fed.items()},
+            **self.params,
+        }
 
     def provides(self, name: str) -> bool:
         if not is_parameter(name):
             return name in self.catalog
-        return name == "parameters" or has_parameter(self.params, name.removeprefix("params:"))
+        return name == "parameters" or has_parameter(self._params, name.removeprefix("params:"))
 
     def names(self) -> list[str]:
-        return [*self.catalog.list(), "parameters", *_parameter_names(self.params, "params:")]
+        return [*self.catalog.list(), "parameters", *_parameter_names(self._params, "params:")]
 
 
 def has_parameter(values: Mapping[Any, Any], path: str) -> bool:

@@ -81,9 +81,9 @@ class CodeFingerprints:
 
     def of(self, value: Any, label: str = OWN_CODE) -> Reach:
         key = (id(value), label)
-        if key not in self._reaches:
-            self._reaches[key] = (value, self._reach(value, label))
-        return self._reaches[key][1]
+        if (known := self._reaches.get(key)) is None:
+            known = self._reaches[key] = (value, self._reach(value, label))
+        return known[1]
 
     def named_in(self, parameter: Any, reach: Reach) -> Reach:
         """The globals that a parameter names, where the code evaluates it as a query."""
@@ -118,7 +118,7 @@ class CodeFingerprints:
 
     def _unseen(self, targets: Iterable[Global], seen: set[int]) -> Iterator[Piece]:
         for target in targets:
-            piece = self._global(*target)
+            piece = self.of_global(*target)
             if id(piece) not in seen:
                 seen.add(id(piece))
                 yield piece
@@ -137,10 +137,10 @@ class CodeFingerprints:
         if len({piece.label for piece in pieces}) == len(pieces):
             return []
         counts = Counter(piece.label for piece in pieces)
-        used = (self._global(*target) for piece in pieces for target in piece.leads_to)
+        used = (self.of_global(*target) for piece in pieces for target in piece.leads_to)
         return [Piece(piece.label, piece.digest) for piece in used if counts[piece.label] > 1]
 
-    def _global(self, namespace: Namespace, name: str) -> Piece:
+    def of_global(self, namespace: Namespace, name: str) -> Piece:
         key = (id(namespace), name)
         if key not in self._globals:
             self._globals[key] = self._tracked(

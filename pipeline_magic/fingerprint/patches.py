@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -58,6 +59,9 @@ class _Patches:
 
 
 _patches = _Patches()
+# Nodes in threads share a wrapped reader, and the last of them to end puts the original back.
+_readers: dict[tuple[int, str], tuple[dict[str, Any], Any]] = {}
+_reader_users: Counter[tuple[int, str]] = Counter()
 
 
 _LIBRARIES = [
@@ -137,22 +141,30 @@ def _patch_library(name: str) -> None:
 @contextmanager
 def watching_readers(readers: Iterable[tuple[dict[str, Any], str]]) -> Iterator[None]:
     """Wrap the library functions that one node names, wherever it finds them: a module or its own globals."""
-    wrapped = []
-    for owner, name in readers:
-        value = owner.get(name)
-        if isinstance(value, type):
-            initialiser = next(base for base in value.__mro__ if "__init__" in vars(base))
-            if type(vars(initialiser)["__init__"]) is FunctionType:
-                with _patches.lock:
+    used = []
+    with _patches.lock:
+        for owner, name in readers:
+            value, place = owner.get(name), (id(owner), name)
+            if isinstance(value, type):
+                initialiser = next(base for base in value.__mro__ if "__init__" in vars(base))
+                if type(vars(initialiser)["__init__"]) is FunctionType:
                     _patches.replace(initialiser, "__init__", watched)
-        elif callable(value) and not isinstance(value, Reader) and id(value) not in _patches.originals:
-            owner[name] = _patches.stand_ins.get(id(value)) or Reader(value)
-            wrapped.append((owner, name, value))
+            elif place in _readers:
+                used.append(place)
+            elif callable(value) and not isinstance(value, Reader) and id(value) not in _patches.originals:
+                owner[name] = _patches.stand_ins.get(id(value)) or Reader(value)
+                _readers[place] = (owner, value)
+                used.append(place)
+        _reader_users.update(used)
     try:
         yield
     finally:
-        for owner, name, value in wrapped:
-            owner[name] = value
+        with _patches.lock:
+            _reader_users.subtract(used)
+            for place in {place for place in used if not _reader_users[place]}:
+                owner, value = _readers.pop(place)
+                owner[place[1]] = value
+                del _reader_users[place]
 
 
 def _reporting(func: Callable[..., Any], handler: Handler) -> Callable[..., Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import linecache
 import random
 import sys
@@ -24,6 +25,24 @@ def _global_generators() -> list[Any]:
     """Those behind `random.random()` and `np.random.rand()`."""
     numpy = _numpy()
     return [vars(random)["_inst"], *([numpy.mtrand._rand] if numpy else [])]
+
+
+def library_of(value: Any) -> str | None:
+    """The library whose global generator this is."""
+    pairs = zip(("random", "numpy.random"), _global_generators(), strict=False)
+    return next((library for library, generator in pairs if generator is value), None)
+
+
+def global_generator(library: str) -> Any:
+    importlib.import_module(library)
+    return _global_generators()[library != "random"]
+
+
+def scatter(generators: Iterable[Any]) -> None:
+    """Copies of an unseeded generator would all draw the same numbers."""
+    for generator in generators:
+        if hasattr(generator, "bit_generator") and origin(generator) == _UNSEEDED:
+            generator.bit_generator.state = type(generator.bit_generator)().state
 
 
 def is_generator(value: Any) -> bool:

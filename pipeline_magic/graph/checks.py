@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
 
 from pipeline_magic.errors import quoted, suggest
-from pipeline_magic.graph.names import is_parameter
+from pipeline_magic.graph.names import is_parameter, stem
 from pipeline_magic.graph.nodes import Node
 from pipeline_magic.graph.pipelines import Pipeline
 
@@ -21,6 +21,7 @@ def faults(
         *_cycles(pipeline),
         *_shared_outputs(pipeline),
         *_shared_names(pipeline),
+        *_mixed_forms(pipeline),
         *(fault for node in pipeline.nodes for fault in _node_faults(node)),
         *_missing_inputs(pipeline, provides, known),
     ]
@@ -39,7 +40,7 @@ def _cycles(pipeline: Pipeline) -> Iterator[str]:
             node = next((p for p in pipeline.parents(node) if p in stuck and p is not node), node)
         if node in path and len(loop := [node, *reversed(path[path.index(node) :])]) > 2:
             shown = " -> ".join(member.name for member in loop)
-            link = next(name for name in node.outputs if name in loop[1].inputs)
+            link = next(name for name in node.outputs if stem(name) in map(stem, loop[1].inputs))
             yield f"These nodes form a cycle: {shown}. Break it, for example at the dataset `{link}`."
 
 
@@ -48,9 +49,20 @@ def _located(nodes: list[Node]) -> str:
 
 
 def _shared_outputs(pipeline: Pipeline) -> Iterator[str]:
-    for name, nodes in pipeline.producers.items():
-        if len(nodes) > 1:
+    for name in dict.fromkeys(map(stem, pipeline.producers)):
+        if len(nodes := pipeline.makers_of(name)) > 1:
             yield f"The dataset `{name}` is an output of {_located(nodes)}. Rename all but one."
+
+
+def _mixed_forms(pipeline: Pipeline) -> Iterator[str]:
+    names = pipeline.datasets()
+    for bare, name in {stem(name): name for name in sorted(names) if stem(name) != name}.items():
+        if bare in names:
+            node = next(node for node in pipeline.nodes if bare in node.inputs + node.outputs)
+            yield (
+                f"{node.place}: node `{node.name}` uses `{bare}`, which is also used as `{name}`. "
+                "Give it a form after `@` everywhere, or nowhere."
+            )
 
 
 def _shared_names(pipeline: Pipeline) -> Iterator[str]:
@@ -68,12 +80,12 @@ def _node_faults(node: Node) -> Iterator[str]:
     if mismatch := _argument_mismatch(node):
         yield f"{node.place}: node `{node.name}` {mismatch}"
     for name in dict.fromkeys(node.outputs):
-        if name in node.inputs:
+        if stem(name) in map(stem, node.inputs):
             yield f"{node.place}: node `{node.name}` reads and writes `{name}`. Give the output a new name."
         elif is_parameter(name):
             yield f"{node.place}: node `{node.name}` writes the parameter `{name}`. Name a dataset instead."
-        elif node.outputs.count(name) > 1:
-            yield f"{node.place}: node `{node.name}` lists the output `{name}` twice. Rename one."
+        elif [*map(stem, node.outputs)].count(stem(name)) > 1:
+            yield f"{node.place}: node `{node.name}` lists the output `{stem(name)}` twice. Rename one."
 
 
 def _argument_mismatch(node: Node) -> str | None:

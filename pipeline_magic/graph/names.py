@@ -13,6 +13,11 @@ def is_parameter(name: str) -> bool:
     return name == "parameters" or name.startswith("params:")
 
 
+def stem(name: str) -> str:
+    """`table@spark` and `table@pandas` are one dataset, `table`, saved and loaded in different ways."""
+    return name if "@" not in name or is_parameter(name) else name.partition("@")[0]
+
+
 def listed(names: Names | Mapping[str, str]) -> list[str]:
     """One name, several, or a mapping's values, as a list."""
     if names is None:

@@ -51,7 +51,7 @@ class Node:
             raise DefinitionError(f"A node's first argument is its function, not {func!r}.")
         if type(retries) is not int or retries < 0:
             raise DefinitionError(f"A node's `retries` is a whole number from 0 up, not {retries!r}.")
-        self.func = func
+        self.func = self._undecorated = func
         self.retries = retries
         self.given_name = name
         self.local_name = name or _function_name(func)
@@ -90,6 +90,10 @@ class Node:
     def tag(self, tags: Names) -> Node:
         return self._with(tags=self.tags.union(listed(tags)))
 
+    def decorate(self, *decorators: Callable[[Any], Any]) -> Node:
+        """`decorate(f, g)` runs `f(g(function))`."""
+        return self._with(func=functools.reduce(lambda func, wrap: wrap(func), decorators[::-1], self.func))
+
     def called(self, local_name: str) -> Node:
         """The same node under a name that tells it from others with the same function."""
         return self._with(local_name=local_name)
@@ -100,7 +104,7 @@ class Node:
     @property
     def written_function(self) -> Any:
         """The function as the user wrote it, below decorators and partials."""
-        func = inspect.unwrap(self.func)
+        func = inspect.unwrap(self._undecorated)
         while isinstance(func, functools.partial):
             func = inspect.unwrap(func.func)
         return func

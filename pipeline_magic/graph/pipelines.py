@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from pipeline_magic.errors import DefinitionError, refuse, suggest
-from pipeline_magic.graph.names import Names, listed
+from pipeline_magic.graph.names import Names, listed, stem
 from pipeline_magic.graph.nodes import Node
 from pipeline_magic.graph.remapping import Remap, remapped
 
@@ -45,7 +45,21 @@ class Pipeline:
 
     @cached_property
     def producers(self) -> Mapping[str, list[Node]]:
-        return _index(self._members, lambda node: node.outputs)
+        """By output, and by each other form of it (`name@form`) that a node reads."""
+        names = [*_index(self._members, lambda node: node.outputs), *self.consumers]
+        return {name: makers for name in names if (makers := self.makers_of(name))}
+
+    def makers_of(self, name: str) -> list[Node]:
+        """The nodes that write a dataset, in whichever form."""
+        return self._writers.get(stem(name), [])
+
+    @cached_property
+    def _writers(self) -> Mapping[str, list[Node]]:
+        return _index(self._members, lambda node: map(stem, node.outputs))
+
+    @cached_property
+    def _readers(self) -> Mapping[str, list[Node]]:
+        return _index(self._members, lambda node: map(stem, node.inputs))
 
     @cached_property
     def consumers(self) -> Mapping[str, list[Node]]:
@@ -55,7 +69,7 @@ class Pipeline:
         return [parent for name in node.inputs for parent in self.producers.get(name, ())]
 
     def children(self, node: Node) -> list[Node]:
-        return [child for name in node.outputs for child in self.consumers.get(name, ())]
+        return [child for name in node.outputs for child in self._readers.get(stem(name), ())]
 
     @property
     def nodes(self) -> list[Node]:
@@ -71,13 +85,13 @@ class Pipeline:
     def _order(self) -> tuple[list[Node], list[Node]]:
         members = self._members
         position = {id(node): index for index, node in enumerate(members)}
-        waiting = [sum(len(self.producers.get(name, ())) for name in set(node.inputs)) for node in members]
+        waiting = [sum(len(self.makers_of(name)) for name in set(map(stem, node.inputs))) for node in members]
         ready = [index for index, count in enumerate(waiting) if not count]
         order = []
         while ready:
             order.append(members[heapq.heappop(ready)])
-            for name in set(order[-1].outputs):
-                for child in self.consumers.get(name, ()):
+            for name in set(map(stem, order[-1].outputs)):
+                for child in self._readers.get(name, ()):
                     index = position[id(child)]
                     waiting[index] -= 1
                     if not waiting[index]:
@@ -88,7 +102,7 @@ class Pipeline:
         return set(self.consumers)
 
     def all_outputs(self) -> set[str]:
-        return set(self.producers)
+        return {name for node in self._members for name in node.outputs}
 
     def inputs(self) -> set[str]:
         """What the pipeline reads and does not make."""
@@ -96,13 +110,16 @@ class Pipeline:
 
     def outputs(self) -> set[str]:
         """What the pipeline makes and does not read."""
-        return self.producers.keys() - self.consumers.keys()
+        return {name for name in self.all_outputs() if stem(name) not in self._readers}
 
     def datasets(self) -> set[str]:
         return self.consumers.keys() | self.producers.keys()
 
     def tag(self, tags: Names) -> Pipeline:
         return Pipeline(self, tags=tags)
+
+    def decorate(self, *decorators: Callable[[Any], Any]) -> Pipeline:
+        return Pipeline(node.decorate(*decorators) for node in self._members)
 
     def only_nodes(self, *names: str) -> Pipeline:
         _require(names, {node.name for node in self._members}, "node")
@@ -118,12 +135,17 @@ class Pipeline:
         return self._where(lambda node: not _scopes(node).isdisjoint(wanted))
 
     def only_nodes_with_inputs(self, *names: str) -> Pipeline:
-        _require(names, self.datasets(), "dataset")
-        return self._where(lambda node: any(name in node.inputs for name in names))
+        """A bare name stands for all forms of a dataset, and `name@form` for that one."""
+        wanted = self._known(names)
+        return self._where(lambda node: not wanted.isdisjoint([*node.inputs, *map(stem, node.inputs)]))
 
     def only_nodes_with_outputs(self, *names: str) -> Pipeline:
-        _require(names, self.datasets(), "dataset")
-        return self._where(lambda node: any(name in node.outputs for name in names))
+        wanted = set(map(stem, self._known(names)))
+        return self._where(lambda node: not wanted.isdisjoint(map(stem, node.outputs)))
+
+    def _known(self, names: Collection[str]) -> set[str]:
+        _require(names, self.datasets().union(self._readers, self._writers), "dataset")
+        return set(names)
 
     def from_nodes(self, *names: str) -> Pipeline:
         return self._reach(self.only_nodes(*names), self.children)
@@ -248,7 +270,7 @@ def _named_apart(members: list[Node]) -> list[Node]:
     return result
 
 
-def _index(members: list[Node], names: Callable[[Node], list[str]]) -> dict[str, list[Node]]:
+def _index(members: list[Node], names: Callable[[Node], Iterable[str]]) -> dict[str, list[Node]]:
     index = defaultdict(list)
     for node in members:
         for name in dict.fromkeys(names(node)):

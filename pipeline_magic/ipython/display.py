@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import base64
 import html
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from IPython.display import display
 
 from pipeline_magic.engine.events import NodeReport, RunResult
-from pipeline_magic.engine.figures import Keep, Screen
+from pipeline_magic.engine.figures import Keep, Screen, recording_displays
 from pipeline_magic.store.records import Shown
 from pipeline_magic.views.progress import Progress
 from pipeline_magic.views.reports import duration, why
 from pipeline_magic.views.table import LOOKS, Table, marked_up
 
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 _FEW_NODES = 50
 _REDRAW_SECONDS = 0.1
 
@@ -61,41 +59,17 @@ class KernelScreen(Screen):
     def __init__(self, shell: Any) -> None:
         self._shell = shell
 
-    @contextmanager
-    def recording(self, keep: Keep) -> Iterator[None]:
-        publisher = self._shell.display_pub
-        original, patched = publisher.publish, "publish" in vars(publisher)
+    def recording(self, keep: Keep) -> AbstractContextManager[None]:
+        return recording_displays(self._shell, keep)
 
-        def publish(data: dict[str, Any], metadata: Any = None, **options: Any) -> None:
-            original(data, metadata, **options)
-            # Widgets and progress bars mean nothing once their run is over.
-            if _WIDGET not in data and not (options.get("transient") or {}).get("display_id"):
-                keep(("display", {"data": _storable(data), "metadata": _storable(metadata or {})}))
-
-        publisher.publish = publish
-        try:
-            yield
-        finally:
-            if patched:
-                publisher.publish = original
-            else:
-                del publisher.publish
+    def show(self, display: dict[str, Any]) -> None:
+        replay([("display", display)])
 
     def figure(self, figure: Any, keep: Keep) -> None:
         if "inline" not in sys.modules["matplotlib"].get_backend():
             super().figure(figure, lambda item: replay([item]))
         else:
             display(figure)
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _storable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_storable, value))
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 class KernelProgress(Progress):
@@ -114,7 +88,7 @@ class KernelProgress(Progress):
         if self.total > _FEW_NODES and time.monotonic() - self._drawn < _REDRAW_SECONDS:
             return
         self._drawn = time.monotonic()
-        text = f"{len(self.done)}/{self.total}  {', '.join(self.running)}"
+        text = f"{len(self.done)}/{self.total}  {self.activity}"
         bar = (
             f'<progress max="{self.total}" value="{len(self.done)}" style="vertical-align:middle"></progress>'
         )

@@ -15,7 +15,7 @@ from IPython.display import display as publish
 
 from pipeline_magic.cli import tree
 from pipeline_magic.cli.host import Host
-from pipeline_magic.engine.events import Listener
+from pipeline_magic.engine.events import Listener, RunResult
 from pipeline_magic.errors import DefinitionError, quoted
 from pipeline_magic.graph import Pipeline
 from pipeline_magic.ipython import display
@@ -37,8 +37,8 @@ class ShellHost(Host):
     def context(self, notebooks: Sequence[Path] = ()) -> Context:
         return self.session.context
 
-    def listener(self) -> Listener:
-        return self.session.listener()
+    def listener(self, tabulate: Callable[[RunResult], Table]) -> Listener:
+        return self.session.listener(tabulate=tabulate)
 
     def show(self, table: Table) -> None:
         display.show_table(table)

@@ -30,6 +30,8 @@ from pipeline_magic.project.declared import declared
 from pipeline_magic.project.front import Front, Overlay
 from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.progress import Progress, TerminalProgress
+from pipeline_magic.views.reports import run_table
+from pipeline_magic.views.table import Table
 
 _NAMELESS = "notebook"
 
@@ -130,15 +132,18 @@ class Session(Front):
         if self.panel.is_watched:
             self.panel.expect(outline())
 
-    def listener(self, quiet: Iterable[str] | None = None) -> Listener:
+    def listener(
+        self, quiet: Iterable[str] | None = None, tabulate: Callable[[RunResult], Table] = run_table
+    ) -> Listener:
         """With `quiet`, the run belongs to the cell of those nodes, which reports it in its own way."""
         progress: Listener
         if self.in_kernel:
             progress = display.KernelProgress(
                 self._summarise if quiet is None else lambda *_: None, quiet or ()
             )
+            progress.tabulate = tabulate
         else:
-            progress = TerminalProgress() if quiet is None else super().listener()
+            progress = TerminalProgress(tabulate) if quiet is None else super().listener()
 
         def listen(event: Event) -> None:
             if isinstance(event, RunFinished):

@@ -6,12 +6,16 @@ import builtins
 import copy
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pipeline_magic.catalog import AbstractDataset, DataCatalog, FileDataset, MemoryDataset
+from pipeline_magic.catalog.base import DatasetAlreadyExistsError
+from pipeline_magic.catalog.custom import LambdaDataset
+from pipeline_magic.catalog.data_catalog import as_dataset
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.status import surveying
 from pipeline_magic.engine.workspace import Workspace
@@ -40,7 +44,7 @@ def dataset_row(catalog: DataCatalog, name: str, maker: Node | None) -> DatasetR
     if name in catalog:
         kind = "faulty entry"
         with suppress(DefinitionError):
-            kind, location = catalog.entry(name)["type"], catalog[name].location()
+            kind, location = catalog.type_of(name), catalog[name].location()
     return DatasetRow(name, kind, location, maker.name if maker else "")
 
 
@@ -101,7 +105,7 @@ class _Lookup:
                 raise _not_made(name, self.makers[name])
             value = workspace.catalog.load(name, version)
         elif version:
-            raise DatasetError(f"`{name}` has no versions. Add it to the catalog with `versioned: true`.")
+            raise _unversioned(name)
         elif name in workspace.overwritten:
             value = copy.deepcopy(workspace.overwritten[name])
         else:
@@ -115,7 +119,7 @@ class _Lookup:
 
     def _size(self, name: str, record: Record | None) -> int:
         dataset = self.workspace.catalog.get(name)
-        if isinstance(dataset, FileDataset):
+        if isinstance(dataset, FileDataset) and not dataset.remote:
             return file.stat().st_size if (file := dataset.locate()).is_file() else 0
         return record.outputs[name].size if record and name in record.outputs else 0
 
@@ -125,12 +129,14 @@ class CatalogView:
 
     hidden_from_nodes = True
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, request: Request | None = None) -> None:
+        """`request` may name notebooks and an environment."""
         self.context = context
+        self._request = request or Request()
 
     @contextmanager
     def _lookup(self, offline: bool = False) -> Iterator[_Lookup]:
-        with self.context.snapshot(Request()) as now:
+        with self.context.snapshot(self._request) as now:
             yield _Lookup(now, self.context.workspace(now, offline))
 
     def load(self, name: str, version: str | None = None) -> Any:
@@ -152,9 +158,7 @@ class CatalogView:
             lookup.require(name)
             catalog = lookup.workspace.catalog
             if is_parameter(name):
-                raise DatasetError(
-                    f"`{name}` is a parameter. Edit it in %%params or conf/, or pass params= to run."
-                )
+                raise _is_a_parameter(name)
             if lookup.in_store(name):
                 self.context.overwritten[name] = copy.deepcopy(data)
                 return
@@ -181,26 +185,86 @@ class CatalogView:
             names = dict.fromkeys([*lookup.workspace.catalog.list(), *lookup.makers])
         return [name for name in names if re.search(pattern, name, re.IGNORECASE)]
 
+    def keys(self) -> builtins.list[str]:
+        return self.list()
+
+    _ipython_key_completions_ = keys
+
+    def filter(
+        self, name_regex: Any = None, type_regex: Any = None, by_type: Any = None
+    ) -> builtins.list[str]:
+        """The names that meet every condition. Only a catalog entry has a type."""
+        if not (type_regex or by_type):
+            return [name for name in self if re.search(name_regex or "", name)]
+        with self._lookup() as lookup:
+            return lookup.workspace.catalog.filter(name_regex, type_regex, by_type)
+
+    def versions(self, name: str) -> builtins.list[str]:
+        """The saved versions of a versioned dataset, oldest first."""
+        with self._lookup() as lookup:
+            lookup.require(name)
+            if name not in lookup.workspace.catalog:
+                raise _unversioned(name)
+            return lookup.workspace.catalog.versions(name)
+
     def rows(self) -> builtins.list[DatasetRow]:
+        """Entries, what the nodes make or read through a pattern, and the patterns themselves."""
         with self._lookup() as lookup:
             catalog, makers = lookup.workspace.catalog, lookup.makers
+            pipelines = [] if lookup.fault else lookup.now.pipelines.values()
+            read = sorted(name for each in pipelines for name in each.inputs() if name in catalog)
+            names = dict.fromkeys([*catalog, *read, *makers])
             return [
-                dataset_row(catalog, name, makers.get(name))
-                for name in {**dict.fromkeys(catalog.list()), **makers}
+                *(dataset_row(catalog, name, makers.get(name)) for name in names),
+                *(DatasetRow(name, catalog.type_of(name), "", "") for name in catalog.patterns()),
             ]
+
+    def __getitem__(self, name: str) -> AbstractDataset:
+        """The dataset itself. `load` gives its data."""
+        with self._lookup() as lookup:
+            lookup.require(name)
+            if name in lookup.workspace.catalog:
+                return lookup.workspace.catalog[name]
+        return LambdaDataset(partial(self.load, name), partial(self.save, name), partial(self.exists, name))
+
+    def get(self, name: str) -> AbstractDataset | None:
+        return self[name] if name in self else None  # noqa: SIM401
 
     def __setitem__(self, name: str, dataset: Any) -> None:
         """Add a dataset, or a value as a memory dataset, for as long as this process lives."""
-        is_dataset = isinstance(dataset, AbstractDataset)
-        self.context.session_datasets[name] = dataset if is_dataset else MemoryDataset(dataset)
+        if is_parameter(name):
+            raise _is_a_parameter(name)
+        self.context.session_datasets[name] = as_dataset(dataset)
 
-    add = __setitem__
+    def add(self, name: str, dataset: Any, replace: bool = True) -> None:
+        """It replaces by default, so that a cell can be run again."""
+        if not replace and name in self.list():
+            raise DatasetAlreadyExistsError(f"The catalog has `{name}` already. Pass replace=True.")
+        self[name] = dataset
+
+    def add_all(self, datasets: Mapping[str, Any], replace: bool = True) -> None:
+        for name, dataset in datasets.items():
+            self.add(name, dataset, replace)
+
+    add_feed_dict = add_all
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.list())
 
     def __contains__(self, name: object) -> bool:
-        return name in self.list()
+        with self._lookup() as lookup:
+            return name in lookup.makers or name in lookup.workspace.catalog
 
     def __repr__(self) -> str:
         return f"<Catalog of {self.context.root}>"
+
+
+def _is_a_parameter(name: str) -> DatasetError:
+    return DatasetError(f"`{name}` is a parameter. Edit it in %%params or conf/, or pass params= to run.")
+
+
+def _unversioned(name: str) -> DatasetError:
+    return DatasetError(f"`{name}` has no versions. Add it to the catalog with `versioned: true`.")
 
 
 def _not_made(name: str, node: Node) -> DatasetError:

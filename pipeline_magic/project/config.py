@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,15 @@ class ConfigText:
     dropped: frozenset[str] = frozenset()
 
 
+@dataclass
+class _Layer:
+    """One kind of file, in one environment."""
+
+    values: dict[Any, Any] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)
+    templated: bool = False
+
+
 class Config:
     """`cells` count as files in `conf/base`, in place of the copies exported from `notebooks`."""
 
@@ -46,6 +55,7 @@ class Config:
     ) -> None:
         self._layout, self._cells = layout, cells
         self._conf = layout.root / "conf"
+        env = env or os.environ.get("KEDRO_ENV")
         exists = (self._conf / str(env)).is_dir() or (layout.root / f"env.{env}.yaml").is_file()
         if env and env not in ("base", "local") and not exists:
             known = os.listdir(self._conf) if self._conf.is_dir() else []
@@ -80,41 +90,51 @@ class Config:
                 f"{self._layout.label(path)} cannot be read: {cause}. Save it as UTF-8."
             ) from None
 
-    def _merged(self, kind: str) -> tuple[dict[Any, Any], dict[str, str], bool]:
-        """Files of one environment add up. A later environment replaces top-level keys whole."""
-        result: dict[Any, Any] = {}
-        all_places: dict[str, str] = {}
-        templated = False
-        for env in self._envs:
-            values: dict[Any, Any] = {}
-            places: dict[str, str] = {}
-            for item in self._texts(kind, env):
-                templated |= "${" in item.text
-                self.reads_overrides |= "${runtime_params" in item.text
-                parsed = parse_mapping(item.text, item.place)
-                for key, value in parsed.values.items():
-                    if key in item.dropped:
-                        continue
-                    place = f"{item.place}, line {parsed.lines.get(str(key), 1)}"
-                    if key in values and not str(key).startswith("_"):
-                        value = _united(
-                            values[key], value, str(key), (places[str(key)], place), kind == "parameters"
-                        )
-                    values[key], places[str(key)] = value, place
-            result |= values
-            all_places |= places
-        return result, all_places, templated
+    def _layer(self, kind: str, env: str) -> _Layer:
+        """Files of one environment add up."""
+        layer = _Layer()
+        values, places = layer.values, layer.places
+        for item in self._texts(kind, env):
+            layer.templated |= "${" in item.text
+            self.reads_overrides |= "${runtime_params" in item.text
+            parsed = parse_mapping(item.text, item.place)
+            for key, value in parsed.values.items():
+                if key in item.dropped:
+                    continue
+                place = f"{item.place}, line {parsed.lines.get(str(key), 1)}"
+                if key in values and str(key).startswith("_"):
+                    value = _blended(values[key], value)
+                elif key in values:
+                    both = (places[str(key)], place)
+                    value = _united(values[key], value, str(key), both, kind == "parameters")
+                values[key], places[str(key)] = value, place
+        return layer
+
+    def _keys(self, kind: str) -> dict[Any, Any]:
+        return {key: value for env in self._envs for key, value in self._layer(kind, env).values.items()}
 
     def _resolved(self, kind: str) -> tuple[dict[Any, Any], dict[str, str]]:
-        values, places, templated = self._merged(kind)
-        if kind == "parameters":
-            values = overridden(values, self._overrides)
-        if templated:
-            shared = {} if kind == "globals" else self._resolved("globals")[0]
-            values = interpolated(
-                values, places, shared, overridden({}, self._overrides), kind == "credentials"
+        """A later environment replaces top-level keys whole. `${key}` looks in its own environment first."""
+        layers = [self._layer(kind, env) for env in self._envs]
+        overrides = self._overrides if kind == "parameters" else {}
+        merged = {key: value for layer in layers for key, value in layer.values.items()}
+        result = overridden(merged, overrides)
+        places = {key: place for layer in layers for key, place in layer.places.items()}
+        owners = {key: layer for layer in layers for key in layer.values}
+        for layer in (layer for layer in layers if layer.templated):
+            result |= interpolated(
+                overridden(merged | layer.values, overrides),
+                [key for key in layer.values if owners[key] is layer],
+                places | layer.places,
+                {} if kind == "globals" else self._globals,
+                overridden({}, self._overrides),
+                kind == "credentials",
             )
-        return values, places
+        return result, places
+
+    @cached_property
+    def _globals(self) -> dict[str, Any]:
+        return self._resolved("globals")[0]
 
     @cached_property
     def params(self) -> dict[str, Any]:
@@ -124,11 +144,19 @@ class Config:
     @cached_property
     def dataset_names(self) -> set[str]:
         """Needs no credentials and no run-time parameters."""
-        return {name for name in map(str, self._merged("catalog")[0]) if not name.startswith("_")}
+        return set(self._unfilled)
+
+    def has_dataset(self, name: str) -> bool:
+        """As `name in dataset_names`, but a pattern counts too."""
+        return name in self._unfilled
+
+    @cached_property
+    def _unfilled(self) -> DataCatalog:
+        return DataCatalog.from_config(dict.fromkeys(map(str, self._keys("catalog"))))
 
     def sets(self, parameter: str) -> bool:
         """Whether the files themselves have this parameter, as `a.b`."""
-        return has_parameter(self._merged("parameters")[0], parameter)
+        return has_parameter(self._keys("parameters"), parameter)
 
     @cached_property
     def catalog(self) -> DataCatalog:
@@ -153,6 +181,12 @@ def _united(one: Any, other: Any, key: str, places: tuple[str, str], nests: bool
         for inner in one.keys() & other
     }
     return one | other | both
+
+
+def _blended(one: Any, other: Any) -> Any:
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return other
+    return one | {key: _blended(one.get(key), value) for key, value in other.items()}
 
 
 def overridden(values: Mapping[Any, Any], overrides: Mapping[Any, Any]) -> dict[Any, Any]:

@@ -13,6 +13,7 @@ from typing import Any
 from pipeline_magic.catalog import AbstractDataset
 from pipeline_magic.engine import scheduler
 from pipeline_magic.engine.events import Listener, RunResult, Status
+from pipeline_magic.engine.hooks import Hooks
 from pipeline_magic.engine.runners import runner_for
 from pipeline_magic.engine.status import surveying
 from pipeline_magic.engine.workspace import Workspace
@@ -23,6 +24,7 @@ from pipeline_magic.project.catalog_view import CatalogView
 from pipeline_magic.project.config import Config
 from pipeline_magic.project.convert import ahead
 from pipeline_magic.project.front import Front
+from pipeline_magic.project.hooks import announce_catalog
 from pipeline_magic.project.layout import Layout, find_root, read_layout
 from pipeline_magic.project.overview import Overview, outline, overview
 from pipeline_magic.project.request import Request
@@ -42,6 +44,8 @@ class Context:
         self.catalog = CatalogView(self)
         #: Datasets that live only in this process.
         self.session_datasets: dict[str, AbstractDataset] = {}
+        #: Objects with `@hook_impl` methods, beside the project's own.
+        self.hooks: list[object] = []
         self.overwritten: dict[str, Any] = {}
         #: By output, the pipelines that were handed to `run`, so that what they made can be loaded.
         self._given: dict[str, Pipeline] = {}
@@ -72,7 +76,8 @@ class Context:
         """Bring a pipeline, or a slice of it, up to date. Raises a failing node's own exception.
 
         Flags are those of `pipeline-magic run`: nodes, tags, from_nodes, to_nodes, from_inputs, to_outputs,
-        namespaces, params, env, load_versions, runner, only, force and keep_going.
+        namespaces, params, env, load_versions, runner, parallel, workers, address, only, force and
+        keep_going.
         """
         __tracebackhide__ = True
         return succeeded(self.attempt(Request.of(pipeline=pipeline, **flags)))
@@ -119,7 +124,7 @@ class Context:
 
     def _run(self, now: Snapshot, keep: Iterable[str], listener: Listener | None) -> RunResult:
         request, workspace = now.request, self.workspace(now)
-        runner = runner_for(request.runner)
+        runner = runner_for(request.runner, request.parallel, request.workers, request.address)
         plan = now.plan(workspace)
         bound = {
             name: content for name, content in self.front.bound().items() if name in plan.pipeline.producers
@@ -142,18 +147,32 @@ class Context:
     def snapshot(self, request: Request) -> Iterator[Snapshot]:
         request = dataclasses.replace(request, env=request.env or self.env)
         with snapshot(self.layout, request, self.front, self._given) as now:
+            now.plugins = self.hooks
             yield now
 
     def workspace(self, now: Snapshot, offline: bool = False) -> Workspace:
         catalog, layout = now.config.catalog, now.layout
-        products = {}
-        with suppress(DefinitionError):  # whatever needs the tasks themselves reports it
+        products, hooks = {}, Hooks()
+        with suppress(DefinitionError):  # whatever needs the pipelines themselves reports it
             products = now.tasks.datasets if now.tasks else {}
+        with suppress(DefinitionError):
+            hooks = now.hooks
         for name, dataset in (products | self.session_datasets).items():
             catalog[name] = dataset
-        live, screen = now.overlay.live, self.front.screen
+        if hooks.manager:
+            flags = now.request.as_kedro_params() | {"project_path": str(layout.root)}
+            hooks = hooks.for_run(catalog, flags)
+            announce_catalog(hooks, self, now.config, now.request)
         return Workspace(
-            layout.root, catalog, now.config.params, layout.size_cap, live, screen, self.overwritten, offline
+            layout.root,
+            catalog,
+            now.config.params,
+            layout.size_cap,
+            now.overlay.live,
+            self.front.screen,
+            self.overwritten,
+            offline,
+            hooks=hooks,
         )
 
     def __repr__(self) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pipeline_magic.engine.hooks import Hooks
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint.ownership import is_user_file
 from pipeline_magic.graph import Pipeline
@@ -32,14 +33,19 @@ def registry_file(layout: Layout) -> Path | None:
     )
 
 
-def registered(layout: Layout, without: Collection[str] = ()) -> dict[str, Pipeline]:
+def registered(
+    layout: Layout, without: Collection[str] = (), hooks: Hooks | None = None
+) -> dict[str, Pipeline]:
     """`without` names notebooks whose exported modules are left out."""
     token = _loading.set((layout, without))
     try:
         with importing(layout):
+            answers = [_checked(each, "A hook") for each in hooks.call("register_pipelines")] if hooks else []
             if file := registry_file(layout):
                 module = importlib.import_module(f"{layout.package}.{file.stem}")
-                found = _checked(getattr(module, _REGISTRIES[file.stem])(), layout.label(file))
+                answers.append(_checked(getattr(module, _REGISTRIES[file.stem])(), layout.label(file)))
+            if answers:
+                found = {name: pipeline for answer in answers for name, pipeline in answer.items()}
                 left_out = {layout.module_of(name) for name in without}
                 found = {name: _excluding(pipeline, left_out) for name, pipeline in found.items()}
                 return found if DEFAULT in found else found | {DEFAULT: Pipeline(found.values())}

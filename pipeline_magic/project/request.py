@@ -41,7 +41,10 @@ class Request:
     params: Mapping[str, Any] = field(default_factory=dict)
     load_versions: Mapping[str, str] = field(default_factory=dict)
     env: str | None = None
-    runner: str | Runner | None = None
+    runner: str | Runner | type[Runner] | None = None
+    parallel: bool = False
+    workers: int | None = None
+    address: str | None = None
     only: bool = False
     force: bool = False
     keep_going: bool = False
@@ -71,6 +74,22 @@ class Request:
     def selects(self) -> bool:
         """Whether it asks for less than everything."""
         return bool(self.pipeline or self.notebooks or any(getattr(self, flag) for flag in SLICES))
+
+    def as_kedro_params(self) -> dict[str, Any]:
+        """What hooks get as `run_params`."""
+        names = self.pipeline if isinstance(self.pipeline, list) else []
+        return {
+            **{flag: getattr(self, flag) for flag in SLICES if flag != "nodes"},
+            "node_names": self.nodes,
+            "pipeline_names": names or ["__default__"],
+            "pipeline_name": ",".join(names) or None,
+            "env": self.env or "local",
+            "load_versions": dict(self.load_versions),
+            "runtime_params": dict(self.params),
+            "extra_params": dict(self.params),
+            "runner": str(self.runner or "SequentialRunner"),
+            "only_missing_outputs": False,
+        }
 
     def sliced(self, pipeline: Pipeline) -> Pipeline:
         return pipeline.filter(

@@ -5,13 +5,14 @@ from __future__ import annotations
 import copy
 import dataclasses
 import importlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
+from pipeline_magic.engine.hooks import Hooks
 from pipeline_magic.engine.plan import Plan, make_plan
 from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.errors import DefinitionError, quoted, refuse, suggest
@@ -21,6 +22,7 @@ from pipeline_magic.project import modules, registry
 from pipeline_magic.project.config import Config
 from pipeline_magic.project.exports import Batch, export_all, open_documents
 from pipeline_magic.project.front import Front, Overlay
+from pipeline_magic.project.hooks import project_plugins
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.registry import DEFAULT
 from pipeline_magic.project.request import Request
@@ -40,6 +42,7 @@ class Snapshot:
         self.warnings = [warning for each in batch.exports for warning in each.warnings]
         self.overlay = front.overlay() if is_live else Overlay()
         cells = [*(front.config() if is_live else ()), *batch.config]
+        self.plugins: Sequence[object] = ()
         self.config = Config(layout, request.env, cells, self.replaced, request.params)
 
     @cached_property
@@ -63,8 +66,13 @@ class Snapshot:
         return Tasks(self.layout.root, self.request.env, self.config.catalog)
 
     @cached_property
+    def hooks(self) -> Hooks:
+        with registry.importing(self.layout):
+            return Hooks.of([*project_plugins(self.layout), *self.plugins])
+
+    @cached_property
     def pipelines(self) -> dict[str, Pipeline]:
-        found = registry.registered(self.layout, self.replaced)
+        found = registry.registered(self.layout, self.replaced, self.hooks)
         if self.tasks:
             found = _joined(found, dict.fromkeys(["tasks", DEFAULT], self.tasks.pipeline))
         for layer in (self.overlay.pipelines, self._named):
@@ -89,6 +97,7 @@ class Snapshot:
         chosen = request.sliced(whole)
         is_given = whole is request.pipeline or bool(request.notebooks)
         self_contained = is_given and all(map(is_parameter, whole.inputs()))
+        self.hooks  # noqa: B018 (raises if one is faulty)
         around = [whole] if self_contained else [whole, self.pipelines[DEFAULT], *self.pipelines.values()]
         refuse(self.idle_overrides(around, workspace))
         return make_plan(chosen, around, workspace, only=request.only, versions=request.load_versions)

@@ -65,9 +65,14 @@ class Database:
     def pending(self) -> bool:
         return bool(self._queue)
 
-    def flush(self) -> None:
+    def take_pending(self) -> dict[str, list[Sequence[Any]]]:
         with self._lock:
             queue, self._queue = self._queue, defaultdict(list)
+            return queue
+
+    def flush(self) -> None:
+        with self._lock:
+            queue = self.take_pending()
             for _ in range(2 if queue else 0):
                 try:
                     with self._connect() as connection:

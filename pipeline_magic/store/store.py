@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -50,25 +50,33 @@ class Store:
                 self.prepare()
             self.database.flush()
 
+    def absorb(self, rows: Mapping[str, Iterable[Sequence[Any]]]) -> None:
+        """What a worker would have written to the index."""
+        for sql, several in rows.items():
+            for row in several:
+                self.database.write(sql, *row)
+        self.flush()
+
     def close(self) -> None:
         self.flush()
         self.database.close()
 
     @contextmanager
-    def exclusive(self, waiting: Callable[[], None]) -> Iterator[None]:
-        """Keep other runs from writing the project's datasets meanwhile."""
+    def exclusive(self, names: Iterable[str], waiting: Callable[[], None]) -> Iterator[None]:
+        """Keep out other runs that ask for any of these names."""
         from filelock import FileLock, Timeout
 
         with ExitStack() as stack:
             with suppress(OSError, NotImplementedError):
                 self.prepare()
-                lock = FileLock(self.folder / "run.lock", is_singleton=True)
-                try:
-                    lock.acquire(timeout=0)
-                except Timeout:
-                    waiting()
-                    lock.acquire()
-                stack.callback(lock.release)
+                for name in sorted(set(map(digest_plain, names))):
+                    lock = FileLock(self.folder / "locks" / name, is_singleton=True)
+                    try:
+                        lock.acquire(timeout=0)
+                    except Timeout:
+                        waiting()
+                        lock.acquire()
+                    stack.callback(lock.release)
             yield
 
     def preload(self, slots: Iterable[str]) -> None:
@@ -81,6 +89,12 @@ class Store:
         )
         for slot, body in self.database.query(sql, json.dumps(wanted)):
             self._latest[slot] = Record.decoded(body)
+
+    def forget(self, slots: Iterable[str]) -> None:
+        """Another run may have recorded something since."""
+        self.flush()
+        for slot in slots:
+            self._latest.pop(slot, None)
 
     def latest(self, slot: str) -> Record | None:
         """The record that a node last made or reused."""

@@ -78,6 +78,8 @@ class Values:
         self._prepare = prepare
         self._sound: set[str] = set()
         self.grew = False
+        #: In the name of each unfinished file, so that a run can remove those of its workers.
+        self.draft_mark = unique()
 
     def put(self, value: Any, home: Namespace) -> Output:
         """The output has no checksum if the value cannot be pickled or written."""
@@ -99,7 +101,7 @@ class Values:
 
     def _write(self, checksum: str, segments: list[Any]) -> None:
         self._prepare()
-        draft = self.folder / f"{unique()}.draft"
+        draft = self.folder / f"{self.draft_mark}-{unique()}.draft"
         try:
             with open(draft, "wb") as file:
                 file.writelines(segments)
@@ -108,6 +110,11 @@ class Values:
             draft.unlink(missing_ok=True)
         self.grew = True
         self._use(checksum, os.stat(self.folder / checksum))
+
+    def remove_drafts(self) -> None:
+        with suppress(OSError):
+            for draft in self.folder.glob(f"{self.draft_mark}-*.draft"):
+                draft.unlink()
 
     def _use(self, checksum: str, status: os.stat_result) -> None:
         self._sound.add(checksum)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, TextIO
 
 from pipeline_magic.engine.events import (
     Event,
     NodeFinished,
+    NodeProgress,
     NodeStarted,
     Notice,
     RunFinished,
@@ -21,20 +23,24 @@ from pipeline_magic.views.table import Table
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, tabulate: Callable[[RunResult], Table] = run_table) -> None:
+        self.tabulate = tabulate
         self.total = 0
         self.done: set[str] = set()
-        self.running: list[str] = []
+        #: Each running node, with how far it is.
+        self.running: dict[str, str] = {}
         self.added: list[str] = []
 
     def __call__(self, event: Event) -> None:
         match event:
             case NodeFinished(report):
                 self.done.add(report.name)
-                if report.name in self.running:
-                    self.running.remove(report.name)
+                self.running.pop(report.name, None)
             case NodeStarted(name):
-                self.running.append(name)
+                self.running[name] = ""
+                self.draw()
+            case NodeProgress(name, done, total):
+                self.running[name] = f" (cell {done}/{total})"
                 self.draw()
             case RunStarted(nodes, added):
                 self.total, self.added = len(nodes), added
@@ -44,8 +50,12 @@ class Progress:
             case RunFinished(result):
                 self.finish(result)
 
+    @property
+    def activity(self) -> str:
+        return ", ".join(name + cells for name, cells in list(self.running.items()))
+
     def summary(self, result: RunResult) -> Table:
-        table = run_table(result)
+        table = self.tabulate(result)
         table.footer[:0] = [added_line(self.added)] if self.added else []
         return table
 
@@ -68,11 +78,11 @@ class TerminalProgress(Progress):
 
     _LINE_SECONDS = 1.0
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, tabulate: Callable[[RunResult], Table] = run_table) -> None:
+        super().__init__(tabulate)
         self._bar: Any = None
         self._errors = sys.stderr
-        self._last_line = 0.0
+        self._last_line, self._last_name = 0.0, ""
 
     def start(self) -> None:
         if not self._errors.isatty():
@@ -96,12 +106,13 @@ class TerminalProgress(Progress):
 
     def draw(self) -> None:
         if self._bar:
-            self._bar.update(self._task, completed=len(self.done), description=", ".join(self.running))
-        elif self.total <= 100 or time.monotonic() - self._last_line > self._LINE_SECONDS:
-            self._last_line = time.monotonic()
-            print(
-                f"[{len(self.done) + len(self.running)}/{self.total}] {self.running[-1]}", file=self._errors
-            )
+            self._bar.update(self._task, completed=len(self.done), description=self.activity)
+            return
+        name, cells = list(self.running.items())[-1]
+        is_new = self.total <= 100 and name != self._last_name
+        if is_new or time.monotonic() - self._last_line > self._LINE_SECONDS:
+            self._last_line, self._last_name = time.monotonic(), name
+            print(f"[{len(self.done) + len(self.running)}/{self.total}] {name}{cells}", file=self._errors)
 
     def finish(self, result: RunResult) -> None:
         if self._bar:

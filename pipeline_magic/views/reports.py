@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Callable
+from itertools import filterfalse
 
 from pipeline_magic.engine.events import NodeReport, Report, RunResult, Status
 from pipeline_magic.errors import quoted
@@ -14,6 +16,7 @@ from pipeline_magic.views.table import Table
 
 _MOST_ROWS = 40
 _MOST_REASONS = 3
+_INPUT_CHANGED = re.compile(r"input (`[^`]+`) changed")
 _URGENCY = ("failed", "ran", "stale", "blocked", "waiting", "reused", "fresh")
 
 
@@ -36,6 +39,9 @@ def size(count: float) -> str:
 
 def why(node: NodeReport) -> str:
     reasons = node.reasons[-1:] if node.error else node.reasons
+    inputs = [found[1] for found in map(_INPUT_CHANGED.fullmatch, reasons) if found]
+    if len(inputs) > 1:
+        reasons = [*filterfalse(_INPUT_CHANGED.fullmatch, reasons), f"inputs {', '.join(inputs)} changed"]
     more = len(reasons) - _MOST_REASONS
     return "; ".join(reason[:300] for reason in reasons[:_MOST_REASONS]) + f"; and {more} more" * (more > 0)
 
@@ -81,6 +87,19 @@ def run_table(result: RunResult) -> Table:
     ]
     footer += [headline(result), *([how_to_resume(result)] if result.failed else [])]
     return Table(["node", "state", "time", "share", "why"], rows, ["time", "share"], footer)
+
+
+def build_table(result: RunResult) -> Table:
+    """The same, under Ploomber's headings."""
+    table = run_table(result)
+    total = sum(node.seconds for node in result.nodes) or 1.0
+    answers = {"ran": "True", "reused": "False"}
+    rows = [
+        [n.name, answers.get(n.state, n.state), f"{n.seconds:.2f}", f"{100 * n.seconds / total:.1f}", why(n)]
+        for n in _worth_showing(result)[0]
+    ]
+    numeric = ["Elapsed (s)", "Percentage"]
+    return Table(["name", "Ran?", *numeric, "why"], rows, numeric, table.footer)
 
 
 def status_table(status: Status) -> Table:

@@ -224,7 +224,8 @@ def test_all_that_kedro_cannot_express_is_refused_at_once_by_name(project):
     ],
 )
 def test_an_older_form_of_registry_gets_one_that_kedro_finds(project, file, text):
-    head = "from pipeline_magic import Pipeline, hook_impl, node\nmade = Pipeline([node(lambda: 1, None, 'x')])\n"
+    head = "from pipeline_magic import Pipeline, hook_impl, node\n"
+    head += "made = Pipeline([node(lambda: 1, None, 'x')])\n"
     project.write(f"src/shop/{file}", head + text)
     call(project, *TO_KEDRO, "--overwrite")
 

@@ -1,0 +1,84 @@
+"""Worker processes on this machine. They stay warm between runs, and end with their parent."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pipeline_magic.engine.executors.lanes import Lanes, worker_environment
+from pipeline_magic.engine.remote.messages import Errand, forget
+
+T = TypeVar("T")
+_IDLE_SECONDS = 1800
+_WATCH_SECONDS = 0.1
+
+# Each worker is a pool of its own, since one death breaks a whole pool. With it is what it was started for.
+_warm: dict[Any, object] = {}
+
+
+class Processes(Executor):
+    def __init__(self, share: int) -> None:
+        self._environment = worker_environment(share)
+        self._lanes: Lanes[Any] = Lanes()
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        from loky import BrokenProcessPool, ProcessPoolExecutor
+
+        errand: Errand = args[0]
+        purpose = (errand.setting, self._environment, dict(os.environ))
+        busy = self._lanes.busy()
+        for pool in [pool for pool in _warm if _warm[pool] != purpose and pool not in busy]:
+            _end(pool)
+        if (pool := self._lanes.idle(_warm, errand)) is None:
+            pool = ProcessPoolExecutor(
+                1, timeout=_IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),), env=self._environment
+            )
+            _warm[pool] = purpose
+        try:
+            future: Future[T] = pool.submit(fn, *args, **kwargs)
+        except BrokenProcessPool:
+            _end(pool)
+            return self.submit(fn, *args, **kwargs)
+        self._lanes.last[pool] = (errand.node, future)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        from loky import BrokenProcessPool
+
+        for pool in list(_warm):
+            if cancel_futures:
+                _end(pool)
+            elif pool in self._lanes.last:
+                with suppress(BrokenProcessPool):
+                    pool.submit(forget)
+
+
+def _end(pool: Any) -> None:
+    del _warm[pool]
+    pool.shutdown(wait=True, kill_workers=True)
+
+
+def _start(parent: int) -> None:
+    # An interrupt reaches the whole process group. The parent decides what follows.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    threading.Thread(target=end_with, args=(parent,), daemon=True).start()
+
+
+def end_with(parent: int) -> None:
+    """A worker that outlived a killed run would write under the next one."""
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_WATCH_SECONDS)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)

@@ -1,0 +1,93 @@
+"""The user's hooks. On every runner they are called in the process that started the run."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from pipeline_magic.errors import DefinitionError, suggest
+
+if TYPE_CHECKING:
+    from pluggy import PluginManager
+
+# The events that are handed data, each with the argument that holds it.
+_INPUTS = {
+    "after_dataset_loaded": "data",
+    "before_node_run": "inputs",
+    "after_node_run": "inputs",
+    "on_node_error": "inputs",
+}
+_OUTPUTS = {"after_node_run": "outputs", "before_dataset_saved": "data", "after_dataset_saved": "data"}
+
+
+class Hooks:
+    def __init__(self, manager: PluginManager | None = None) -> None:
+        self.manager = manager
+        #: The arguments that are the same for every event of a run, such as `catalog`.
+        self.shared: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, plugins: Iterable[object]) -> Hooks:
+        if not (plugins := list(plugins)):
+            return cls()
+        import pluggy
+
+        from pipeline_magic.engine.hook_specs import PROJECT, Events
+
+        manager = pluggy.PluginManager(PROJECT)
+        manager.add_hookspecs(Events)
+        events = list(vars(manager.hook))
+        for plugin in plugins:
+            if isinstance(plugin, type):
+                raise DefinitionError(f"The hook `{plugin.__name__}` is a class. Write {plugin.__name__}().")
+            try:
+                manager.register(plugin)
+            except (pluggy.PluginValidationError, ValueError) as error:
+                raise DefinitionError(f"The hook `{type(plugin).__name__}` is faulty: {error}") from None
+            for name in vars(manager.hook).keys() - set(events):
+                raise DefinitionError(
+                    f"The hook `{type(plugin).__name__}.{name}` would never be called: there is no such "
+                    f"event.{suggest(name, events) or ' Remove it.'}"
+                )
+        return cls(manager)
+
+    def for_run(self, catalog: object, flags: dict[str, Any], run_id: str | None = None) -> Self:
+        run_id = run_id or f"{datetime.now(UTC):%Y-%m-%dT%H.%M.%S.%f}"[:-3] + "Z"
+        ids = {"run_id": run_id, "session_id": run_id}
+        twin = copy.copy(self)
+        twin.shared = {"catalog": catalog, "is_async": False, "run_params": flags | ids, **ids}
+        return twin
+
+    def call(self, event: str, **arguments: Any) -> list[Any]:
+        """What the hooks returned, other than None."""
+        __tracebackhide__ = True
+        caller = self.manager and getattr(self.manager.hook, event, None)
+        return list(caller(**self.shared | arguments)) if caller else []
+
+    def _implementations(self, event: str) -> list[Any]:
+        caller = self.manager and getattr(self.manager.hook, event, None)
+        return list(caller.get_hookimpls()) if caller else []
+
+    def _taking(self, events: dict[str, str]) -> Iterator[Any]:
+        for event, argument in events.items():
+            yield from (each for each in self._implementations(event) if argument in each.argnames)
+
+    @cached_property
+    def take_inputs(self) -> bool:
+        return any(self._taking(_INPUTS))
+
+    @cached_property
+    def take_outputs(self) -> bool:
+        return any(self._taking(_OUTPUTS))
+
+    def able_to_change_data(self) -> Iterator[tuple[str, Callable[..., Any]]]:
+        """Each with its label. They count as part of every node's code."""
+        found = [
+            *self._implementations("before_node_run"),
+            *self._taking({"after_dataset_loaded": "data", "before_dataset_saved": "data"}),
+            *self._taking({"after_node_run": "outputs"}),
+        ]
+        return ((f"hook `{each.function.__qualname__}`", each.function) for each in found)

@@ -1,0 +1,71 @@
+"""What an executor carries to a worker. It holds only text and bytes, so any executor can."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline_magic.errors import PipelineMagicError
+
+
+class Unfit(Exception):
+    """The node would not mean the same in a worker. The message says why."""
+
+
+class WorkerError(PipelineMagicError):
+    """A worker died, or cannot work on this project."""
+
+
+@dataclass(frozen=True, repr=False)
+class Errand:
+    node: str
+    parents: frozenset[str]
+    #: Tells this run from others.
+    run: str
+    #: The digest of what changes a process for good: the user's modules and setup statements.
+    setting: str
+    #: The file through which the node's output is shown as it happens.
+    spool: str
+    #: The environment variables that the code names.
+    variables: dict[str, str]
+    world: bytes
+    job: bytes
+
+
+def serve(errand: Errand) -> Any:
+    from pipeline_magic.engine.remote import worker
+
+    return worker.serve(errand)
+
+
+def forget() -> None:
+    """The run is over."""
+    from pipeline_magic.engine.remote import worker
+
+    worker.forget()
+
+
+def stop(run: str) -> None:
+    from pipeline_magic.engine.remote import worker
+
+    worker.stop(run)
+
+
+class Spool:
+    """Messages in a file of the store, which every worker reaches anyway."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._read = 0
+
+    def messages(self) -> Iterator[tuple[str, Any]]:
+        """Those that are new and whole."""
+        with suppress(OSError, EOFError, pickle.UnpicklingError), open(self.path, "rb") as file:
+            file.seek(self._read)
+            while True:
+                message = pickle.load(file)
+                self._read = file.tell()
+                yield message
