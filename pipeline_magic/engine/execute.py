@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pipeline_magic.engine.capture import Capture, Transcript
@@ -29,6 +30,8 @@ class Job:
     reach: Reach
     observed: Observed
     inputs: dict[str, Any] = field(default_factory=dict)
+    #: For a task, which reads them by itself.
+    files: dict[str, Path] = field(default_factory=dict)
     transcript: Transcript = field(default_factory=Transcript)
     started: float = field(default_factory=time.perf_counter)
     progress: Callable[[int, int], None] = lambda done, total: None
@@ -44,6 +47,11 @@ _running: ContextVar[Job] = ContextVar("running")
 def report_progress(done: int, total: int) -> None:
     """For the function of the running node to call."""
     _running.get().progress(done, total)
+
+
+def input_files() -> dict[str, Path]:
+    """For a running task to call: each input that is a file, in the version that this run reads."""
+    return _running.get().files
 
 
 def execute(job: Job, capture: Capture) -> dict[str, Any]:

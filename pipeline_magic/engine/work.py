@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pipeline_magic.engine import reasons
@@ -78,7 +79,10 @@ class Work:
     def gather(self) -> None:
         if self._hooks.manager and self.announced is None:
             self.announce_start(load=True)
-        given = self.announced or {}
+        given, data = self.announced or {}, self._assessor.data
+        for name in filter(data.local, self.node.inputs) if self.node.task else ():
+            if isinstance(file := data.known(name), Path):
+                self.job.files[name] = file
         self.job.inputs = {
             name: given[name] if name in given else self._load(name)
             for name in dict.fromkeys(self.node.inputs)
