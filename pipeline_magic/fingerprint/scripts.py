@@ -29,6 +29,9 @@ _DYNAMIC = {
 # And with one of these, its comments and docstrings.
 _READS_TEXT = {"__doc__", "getdoc", "getsource", "getsourcelines", "help", "doctest"}
 
+# After one of these shell commands alone, a result may be reused.
+_CHORE = re.compile(r"(?:\S+ -m |\S*/)?(pip|conda|mkdir|curl|wget)\b(?:'[^']*'|\"[^\"`]*\"|[^;&|`'\"])*")
+
 _R_TEXT = r"""['"]([^'"\n]+)['"]"""
 _R_PATH = re.compile(r"""\b(?:file\.path|here|path)\(((?:\s*['"][^'"\n]+['"]\s*,?)+)(\))?""")
 _R_PASTED = re.compile(rf"\b(?:paste0?|sprintf|glue|str_c|str_glue|Sys\.glob)\(\s*{_R_TEXT}")
@@ -56,6 +59,13 @@ def text_piece(label: str, text: str, nodes: Sequence[ast.AST] = ()) -> Piece:
     # Of all that code can do, only the date matters here: the process is watched for the rest.
     dated = habits.in_syntax(nodes) & {habits.ASKS_THE_DATE}
     return Piece(label, digest_plain(text), sources=[text], texts=texts, habits=set(dated))
+
+
+def command_habits(command: str) -> set[str]:
+    """Of `!command`. IPython starts it through a terminal, which raises no audit event."""
+    if not (chore := _CHORE.fullmatch(command.strip())):
+        return {habits.STARTS_A_PROGRAM}
+    return {habits.CONNECTS} if chore[1] in ("curl", "wget") else set()
 
 
 class Imports:

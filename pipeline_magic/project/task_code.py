@@ -13,7 +13,7 @@ from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.code import OWN_CODE
 from pipeline_magic.fingerprint.files import stamp
 from pipeline_magic.fingerprint.pieces import Piece
-from pipeline_magic.fingerprint.scripts import Imports, Mentions, text_piece
+from pipeline_magic.fingerprint.scripts import Imports, Mentions, command_habits, text_piece
 from pipeline_magic.notebook.cells import Cell
 from pipeline_magic.notebook.magics import MAGIC
 from pipeline_magic.source.text import canonical
@@ -23,8 +23,6 @@ from pipeline_magic.tasks.scripts.source import Script, skim
 from pipeline_magic.tasks.task import Task, TaskError
 
 _COMMAND = re.compile(r"^[ \t]*(?:\w+ ?= ?)?(?:!(?!=)|%(?:sx|system)\b)[! ]*(.*)", re.MULTILINE)
-# One of these alone leaves a result that may be reused.
-_CHORE = re.compile(r"(pip|conda|mkdir|curl|wget)\b(?:'[^']*'|\"[^\"`]*\"|[^;&|`'\"])*")
 _QUOTED = re.compile(r"""['"]([^'"\n]+)['"]""")
 _SQL_CLOCK = re.compile(r"\b(now|today|getdate)\(\)|\bcurrent_(date|timestamp)\b|'now'", re.IGNORECASE)
 
@@ -55,7 +53,7 @@ class TaskCode:
             piece.packages.add(self._task.source.suffix)
         yield piece
         if self._script.language == "python":
-            piece.habits.update(_of_commands(self._text))
+            piece.habits.update(*map(command_habits, _COMMAND.findall(self._text)))
             yield from self.imports.pieces(self._root)
         elif self._script.language == "r":
             products = [each for each in self._task.products.values() if isinstance(each, Path)]
@@ -86,15 +84,6 @@ def _meaning(cell: SourceCell, parsed: Cell) -> str:
     if parsed.is_unread or MAGIC in code or parsed.lines != cell.source.split("\n") or "__doc__" in code:
         return _whole(cell)
     return f"# %% {cell.tags}\n{code}\n# %%" if cell.tags else code
-
-
-def _of_commands(code: str) -> Iterator[str]:
-    """IPython starts these through a terminal, which raises no audit event."""
-    for command in _COMMAND.findall(code):
-        if not (chore := _CHORE.fullmatch(command)):
-            yield habits.STARTS_A_PROGRAM
-        elif chore[1] in ("curl", "wget"):
-            yield habits.CONNECTS
 
 
 def _sql(source: Path) -> Script:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 import os
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from datetime import date
@@ -13,10 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import FileDataset
-from pipeline_magic.engine.execute import report_progress
+from pipeline_magic.engine.execute import input_files, report_progress
 from pipeline_magic.fingerprint import workers
 from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.code import OWN_CODE
+from pipeline_magic.fingerprint.files import stamp
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.pieces import Piece
 from pipeline_magic.fingerprint.scripts import Composite
@@ -27,6 +29,7 @@ from pipeline_magic.tasks import earlier
 from pipeline_magic.tasks.calls import resolve
 from pipeline_magic.tasks.clients import client_of
 from pipeline_magic.tasks.relations import RelationDataset
+from pipeline_magic.tasks.secrets import masked
 from pipeline_magic.tasks.sql import run_sql
 from pipeline_magic.tasks.task import Product, Task, TaskError, Upstream
 
@@ -34,15 +37,8 @@ from pipeline_magic.tasks.task import Product, Task, TaskError, Upstream
 class TaskFunction(Composite):
     """`upstream` holds products, and catalog datasets, whose file is looked up when the task runs."""
 
-    def __init__(
-        self,
-        task: Task,
-        upstream: Mapping[str, Any],
-        root: Path,
-        peers: Sequence[Path],
-        inputs: Sequence[str],
-    ) -> None:
-        self.task, self._upstream, self._root, self._peers, self._inputs = task, upstream, root, peers, inputs
+    def __init__(self, task: Task, upstream: Mapping[str, Any], root: Path, peers: Sequence[Path]) -> None:
+        self.task, self._upstream, self._root, self._peers = task, upstream, root, peers
 
     def __repr__(self) -> str:
         return self.task.place
@@ -83,12 +79,12 @@ class TaskFunction(Composite):
         products = _mapped({**given, "product": self.task.product}, str)
         return {**products, **_mapped(self.task.params, lambda v: str(v) if isinstance(v, date) else v)}
 
-    def __call__(self, *inputs: Path | None) -> list[None]:
-        """A task reads and writes by itself, so no value comes or goes. An input is at most its file."""
+    def __call__(self, *inputs: None) -> list[None]:
+        """A task reads and writes by itself, so no value comes or goes."""
         task = self.task
         files = [product for product in task.products.values() if isinstance(product, Path)]
         with watching(Observed()):
-            upstream = located(self._upstream, dict(zip(self._inputs, inputs, strict=True)))
+            upstream = located(self._upstream, input_files())
         run = {"script": self._run_script, "function": self._run_function, "sql": self._run_sql}[task.kind]
         report(_protect, files)
         try:
@@ -96,16 +92,22 @@ class TaskFunction(Composite):
                 run(upstream)
                 self._check_products()
                 self._finish(upstream)
-        except BaseException:
+        except BaseException as error:
             report(_disown, files)
+            shown = str(error) if isinstance(error, TaskError) else "".join(traceback.format_exception(error))
+            if (safe := masked(shown, task.secrets)) != shown:
+                raise TaskError(safe) from None
             raise
+        if not task.function:
+            report(_note_edits, self._code.stamps)
         return [None] * len(task.products)
 
     def _run_script(self, upstream: Upstream) -> None:
-        from pipeline_magic.tasks.scripts import run_script
+        from pipeline_magic.tasks.scripts.run import run_script
 
-        watch = ScriptWatch(workers.wrapper(), frozenset(map(str, self._code.imports.modules)))
+        wrapper = workers.wrapper()
         with watching(Observed()):  # starting its process is no part of the task
+            watch = ScriptWatch(wrapper, frozenset(map(str, self._code.imports.modules)))
             parameters = self.parameters(upstream)
             run_script(self.task, parameters, peers=self._peers, wrap=watch, on_cell=report_progress)
 
@@ -145,12 +147,12 @@ class TaskFunction(Composite):
             hook(**{**task.on_finish.arguments, **arguments})
 
 
-def located(upstream: Mapping[str, Any], files: Mapping[str, Path | None]) -> Upstream:
+def located(upstream: Mapping[str, Any], files: Mapping[str, Path]) -> Upstream:
     """With each catalog dataset as its file: the one in `files`, or else its latest version."""
     found = Upstream()
     for name, each in upstream.items():
         if isinstance(each, FileDataset):
-            each = file if isinstance(file := files.get(name), Path) else each.locate()
+            each = files.get(name) or each.locate()
         found[name] = Upstream(each) if "*" in name else each
     return found
 
@@ -174,6 +176,11 @@ def _protect(observed: Observed, by: Caller, products: Iterable[Path]) -> None:
     for product in products:
         for file in [product, *(product.rglob("*") if product.is_dir() else ())]:
             observed.protect(str(file))
+
+
+def _note_edits(observed: Observed, by: Caller, stamps: Mapping[str, str]) -> None:
+    """A file that was edited after its fingerprint was made gives a result that is never reused."""
+    observed.opened.update({path: at for path, at in stamps.items() if stamp(path) != at})
 
 
 def _disown(observed: Observed, by: Caller, products: Sequence[Path]) -> None:

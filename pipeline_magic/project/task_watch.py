@@ -15,12 +15,12 @@ from typing import Any
 
 from pipeline_magic.fingerprint import habits, natives, reads
 from pipeline_magic.fingerprint.callers import Caller
-from pipeline_magic.fingerprint.files import stamp
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.ownership import is_installed, is_user_module, is_user_namespace
 from pipeline_magic.fingerprint.patches import watching_readers
 from pipeline_magic.fingerprint.pieces import Piece
+from pipeline_magic.fingerprint.scripts import command_habits
 from pipeline_magic.fingerprint.watch import report
 from pipeline_magic.project import modules
 from pipeline_magic.tasks.scripts.job import Cells
@@ -34,8 +34,6 @@ class ScriptWatch:
     watched: Callable[[Any], Callable[[], None]]
     #: The modules that are in the task's fingerprint already.
     known: frozenset[str]
-    #: The files of the fingerprint, as they were when it was made.
-    stamps: Mapping[str, str] = field(default_factory=dict)
     #: As a later check will find them. The shell and the script set more.
     variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
 
@@ -44,8 +42,9 @@ class ScriptWatch:
 
     def _run(self, cells: Cells) -> None:
         modules.install()
+        _watch_commands()
         before = set(sys.modules)
-        with _readers_watched(cells.code):
+        with _imports_watched(cells.code, self.known):
             cells()
         report(self._note_modules)
         report(_note_libraries, before)
@@ -65,8 +64,6 @@ class ScriptWatch:
         observed.code.clear()
         for path in () if is_clear else imported:
             observed.opens(path)
-        # A file that was edited after its fingerprint was made gives a result that is never reused.
-        observed.opened.update({path: at for path, at in self.stamps.items() if stamp(path) != at})
 
     def _note_variables(self, observed: Observed, by: Caller) -> None:
         """What the script sets ends with its process."""
@@ -76,6 +73,18 @@ class ScriptWatch:
                 is_all = name == reads.ALL_VARIABLES
                 value = sorted(self.variables.items()) if is_all else self.variables.get(name)
                 observed.glances[kind, name] = digest_plain(value)
+
+
+def _watch_commands() -> None:
+    """Aliases such as `%cat`, and a helper's `get_ipython().system`, are not in the script's text."""
+    shell = vars(sys.modules["ipykernel.zmqshell"])
+    system = shell["system"]
+
+    def watched(command: str) -> Any:
+        report(lambda observed, by: observed.habits.update(command_habits(command)))
+        return system(command)
+
+    shell["system"] = watched
 
 
 def _note_libraries(observed: Observed, by: Caller, before: set[str]) -> None:
@@ -89,19 +98,27 @@ def _note_libraries(observed: Observed, by: Caller, before: set[str]) -> None:
 
 
 @contextmanager
-def _readers_watched(code: str) -> Iterator[None]:
-    """Wrap the native readers that the user's code names, as soon as it imports their library."""
+def _imports_watched(code: str, known: frozenset[str]) -> Iterator[None]:
+    """Wrap the native readers that the user's code names, as soon as it imports their library.
+
+    Loading a `known` module is no read of its file: the fingerprint has what matters of it.
+    """
     original, words = builtins.__import__, set(_WORD.findall(code))
     read: set[str] = set()
 
     def importing(name: str, globals: Any = None, *rest: Any, **options: Any) -> Any:
         __tracebackhide__ = True
+        if type(globals) is not dict or not is_user_namespace(globals):
+            return original(name, globals, *rest, **options)
+        unread = set(known)
+        report(lambda observed, by: unread.difference_update(observed.opened))
         module = original(name, globals, *rest, **options)
-        if type(globals) is dict and is_user_namespace(globals):
-            report(note, module, globals.get("__file__"))
+        report(note, module, globals.get("__file__"), unread)
         return module
 
-    def note(observed: Observed, by: Caller, module: ModuleType, file: Any) -> None:
+    def note(observed: Observed, by: Caller, module: ModuleType, file: Any, unread: set[str]) -> None:
+        for path in unread:
+            observed.opened.pop(path, None)
         if isinstance(file, str) and file not in read and os.path.isfile(file):
             read.add(file)
             with open(file, encoding="utf-8", errors="replace") as source:

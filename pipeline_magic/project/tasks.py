@@ -107,7 +107,7 @@ class Tasks:
         if task.kind == "sql":
             sources = SourcesDataset(task, located(upstream, {}), list(self._related(task)))
             inputs.append(self._add(task, f"{task.name}.sources", sources))
-        function = TaskFunction(task, upstream, self._root, scripts, inputs)
+        function = TaskFunction(task, upstream, self._root, scripts)
         resources = task.params.get("resources_", {}).values()
         reads = [glob.escape(os.path.relpath(file, self._root)) for file in resources]
         outputs = list(self._names[task.name].values())

@@ -17,14 +17,16 @@ from typing import Any
 
 from pipeline_magic.errors import DefinitionError, suggest
 from pipeline_magic.tasks.document import Section, read_document
+from pipeline_magic.tasks.secrets import secrets_in
 
 _PLAIN = re.compile(r"\{\{ *([^\W\d]\w*(?:\.[^\W\d]\w*)*) *\}\}")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 class Placeholders:
-    def __init__(self, root: Path, env: str | None, faults: list[str]) -> None:
-        self._root, self._faults = root, faults
+    def __init__(self, root: Path, env: str | None, faults: list[str], secrets: set[str]) -> None:
+        """Adds to `faults` and `secrets`."""
+        self._root, self._faults, self._secrets = root, faults, secrets
         self._values: dict[str, Any] = {}
         self._built_in: dict[str, Callable[[], Any]] = {
             **dict.fromkeys(["here", "root", "cwd"], root.__str__),
@@ -58,9 +60,12 @@ class Placeholders:
             elif key != "meta":
                 value = self._filled(document.child(key), os.path.expanduser if key == "path" else _typed)
                 self._values[str(key)] = _merged(self._values.get(str(key)), value)
+                self._secrets.update(secrets_in({key: value}))
 
     def fill(self, section: Section) -> Section:
-        return replace(section, values=self._filled(section, _typed))
+        values = self._filled(section, _typed)
+        self._secrets.update(secrets_in(values))
+        return replace(section, values=values)
 
     def _filled(self, section: Section, convert: Callable[[str], Any]) -> Any:
         value = section.values
@@ -105,6 +110,8 @@ class Placeholders:
                 near = suggest(key, map(str, known))
                 raise DefinitionError(f"the placeholder `{dotted}` has no value.{near} {remedy}")
             value = known[key]
+        if dotted != "env":
+            self._secrets.update(secrets_in({key: value}))
         return value
 
     def _git(self, *arguments: str) -> str:

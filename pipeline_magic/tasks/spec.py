@@ -12,6 +12,7 @@ from pipeline_magic.errors import refuse
 from pipeline_magic.tasks.document import Section, read_document
 from pipeline_magic.tasks.entry import REMEDIES, Entry
 from pipeline_magic.tasks.placeholders import Placeholders
+from pipeline_magic.tasks.secrets import masked, secrets_in
 from pipeline_magic.tasks.settings import Settings
 from pipeline_magic.tasks.task import Relation, Task
 
@@ -25,17 +26,20 @@ _REMEDIES = {
 def read_tasks(root: Path, env: str | None = None) -> list[Task]:
     """Raises one DefinitionError with every fault. The project's modules have to be importable."""
     faults: list[str] = []
+    secrets: set[str] = set()
     tasks: list[Task] = []
     document = read_document(root / "pipeline.yaml", root, faults)
     with document.checking():
-        for section, settings, folder in _entries(document, root, Placeholders(root, env, faults)):
+        for section, settings, folder in _entries(document, root, Placeholders(root, env, faults, secrets)):
             with section.checking():
                 tasks += Entry(section, settings, folder).tasks()
     names = [task.name for task in tasks]
     # A wildcard may have been meant for a task that could not be read.
     faults += () if faults else _idle_wildcards(tasks, names)
-    refuse([*faults, *_namesakes(tasks), *_clashes(tasks, root)])
-    return [replace(task, upstream=_matched(task, names)) for task in tasks]
+    secrets.update(secrets_in([task.params for task in tasks]))
+    refuse([masked(fault, secrets) for fault in [*faults, *_namesakes(tasks), *_clashes(tasks, root)]])
+    hidden = frozenset(secrets)
+    return [replace(task, upstream=_matched(task, names), secrets=hidden) for task in tasks]
 
 
 def _entries(document: Section, root: Path, values: Placeholders) -> Iterator[tuple[Section, Settings, Path]]:

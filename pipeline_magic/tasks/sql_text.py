@@ -57,10 +57,14 @@ def upstream_names(source: Path) -> list[str]:
 
 def render(task: Task, upstream: Mapping[str, Any]) -> str:
     """A parameter that is placed between single quotes stays one text, whatever it holds."""
-    texts = set(_texts(task.params))
+    texts = sorted((text for text in _texts(task.params) if "'" in text), key=len, reverse=True)
+    pattern = "|".join(map(re.escape, texts))
 
     def marked(value: Any) -> Any:
-        return value.replace("'", _APOSTROPHE) if isinstance(value, str) and value in texts else value
+        """A filter may have joined it to others, or changed its case."""
+        if not (texts and isinstance(value, str)):
+            return value
+        return re.sub(pattern, lambda found: found[0].replace("'", _APOSTROPHE), value, flags=re.IGNORECASE)
 
     with _templating(task.source) as environment:
         environment.finalize = marked

@@ -62,7 +62,7 @@ class Task:
     product: Products
     #: Task names, or catalog datasets. Each has the pattern that matched it, such as `fit-*`, or None.
     upstream: Mapping[str, str | None] = field(default_factory=dict)
-    params: Mapping[str, Any] = field(default_factory=dict)
+    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
     #: The dotted path, for a function.
     function: str | None = None
     on_finish: Call | None = None
@@ -74,6 +74,8 @@ class Task:
     kernel: str | None = None
     #: For a dump: how many rows to fetch at a time, or None for all.
     chunksize: int | None = 10_000
+    #: What must not appear in its messages or its executed notebook.
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
 
     @property
     def products(self) -> dict[str | None, Product]:

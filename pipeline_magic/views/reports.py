@@ -43,7 +43,8 @@ def why(node: NodeReport) -> str:
     if len(inputs) > 1:
         reasons = [*filterfalse(_INPUT_CHANGED.fullmatch, reasons), f"inputs {', '.join(inputs)} changed"]
     more = len(reasons) - _MOST_REASONS
-    return "; ".join(reason[:300] for reason in reasons[:_MOST_REASONS]) + f"; and {more} more" * (more > 0)
+    shown = (reason.partition("\n")[0][:300] for reason in reasons[:_MOST_REASONS])
+    return "; ".join(shown) + f"; and {more} more" * (more > 0)
 
 
 def _counts(report: Report) -> str:

@@ -155,13 +155,14 @@ def test_no_process_outlives_the_build(project, env, number):
         import subprocess, time
         subprocess.Popen(["sleep", "100"], start_new_session=True)
         open(product["data"], "w").write("half")
+        open("started", "w").close()
         time.sleep(100)
         """,
     )
     project.write("out/data.txt", "earlier")
     command = [sys.executable, "-m", "pipeline_magic", "build"]
     with subprocess.Popen(command, cwd=project.root, env=os.environ | env) as build:
-        wait_until(lambda: b"half" in [path.read_bytes() for path in (project / "out").glob("data.txt")])
+        wait_until((project / "started").exists)
         family = psutil.Process(build.pid).children(recursive=True)
         assert "sleep" in [member.name() for member in family]
         build.send_signal(number)
@@ -232,7 +233,7 @@ def test_a_script_ends_as_under_python(project):
 
 
 def test_threads_run_scripts_at_once(project, monkeypatch):
-    from pipeline_magic.tasks.scripts import run_script
+    from pipeline_magic.tasks.scripts.run import run_script
     from pipeline_magic.tasks.task import Task
 
     body = """

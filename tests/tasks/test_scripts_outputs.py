@@ -80,7 +80,8 @@ def test_a_cell_shows_what_it_does_under_nbclient(notebooks, name):
 def test_widgets_keep_their_state(notebooks):
     def states(notebook):
         models = notebook.metadata.widgets["application/vnd.jupyter.widget-state+json"].state.values()
-        return [(model.model_name, model.state.get("value"), model.state.get("outputs")) for model in models]
+        found = [(model.model_name, model.state.get("value"), model.state.get("outputs")) for model in models]
+        return sorted(found, key=lambda model: model[0])  # their ids are random
 
     ours, theirs = notebooks
     nbformat.validate(ours)
@@ -102,7 +103,11 @@ def test_the_quick_reader_finds_the_cells_that_jupytext_finds_or_declines():
     generator, accepted = random.Random(0), 0
     for _ in range(3000):
         lines = generator.choices(MARKERS * 2 + USUAL * 6 + ODD, k=generator.randrange(9))
-        text = generator.choice(["", "", HEADER]) + "\n".join([generator.choice(MARKERS), *lines]) + "\n"
+        text = (
+            generator.choice(["", "", HEADER])
+            + "\n".join([generator.choice([*MARKERS, "import os"]), *lines])
+            + "\n"
+        )
         if ours := percent.read(text):
             accepted += 1
             found = [(c["cell_type"], c["source"], c["metadata"].get("tags")) for c in ours["cells"]]

@@ -54,6 +54,7 @@ RERUN = {
     ),
     "in_a_magic": Story("import @_m\n# %time value = @_m.f()", {"@_m.py": HELPER}),
     "docstring": Story("import @_m\nvalue = @_m.__doc__", {"@_m.py": "'old'"}),
+    "module_as_text": Story("import @_m\nvalue = open(@_m.__file__).read()[2:5]", {"@_m.py": "# old"}),
     "file": Story("value = open('@' + '.txt').read().strip()", {"@.txt": "old"}),
     "file_at_import": Story(
         "from @_m import value", {"@_m.py": "value = open('@.txt').read()[:3]", "@.txt": "old"}
@@ -103,13 +104,16 @@ REUSED = {
         "import os\nos.environ['OWN'] = '1'\nvalue = os.environ['OWN'], os.environ['PAGER']"
     ),
     "own_file": Story("open('@.tmp', 'w').write('1')\nvalue = open('@.tmp').read()"),
-    "shebang": Story("#!/usr/bin/env python\nvalue = 1"),
+    "chore": Story("# !mkdir -p @_d\nvalue = 1"),
     "timed": Story("import time\nstart = time.time()\nvalue = 1"),
 }
 ALWAYS = {
     "date": Story("import datetime\nvalue = datetime.date.today()"),
     "program": Story("import subprocess\nvalue = subprocess.run(['true'])"),
     "shell": Story("# !mkdir -p @_d && true\nvalue = 1"),
+    "alias": Story("get_ipython().run_line_magic('ls', '')\nvalue = 1"),
+    # Jupytext takes this for a command, which must not wait for input.
+    "shebang": Story("#!/usr/bin/env cat\nvalue = 1"),
 }
 STORIES = RERUN | REUSED | ALWAYS
 
@@ -167,7 +171,8 @@ def test_moving_a_line_out_of_the_parameters_cell_counts(project):
     assert (context.run().ran, project.read("out.txt")) == (["job"], "1")
 
 
-def test_a_download_is_a_snapshot_until_it_is_forced(project, tmp_path):
+def test_a_download_is_a_snapshot_until_it_is_forced(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
     (tmp_path / "rates.txt").write_text("old")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -175,11 +180,11 @@ def test_a_download_is_a_snapshot_until_it_is_forced(project, tmp_path):
         one_task(
             project, f"import urllib.request\nvalue = urllib.request.urlopen('{address}').read().decode()"
         )
-        project.run(env={"no_proxy": "*"})
+        project.run()
         (tmp_path / "rates.txt").write_text("new")
 
         assert project.run().reused == ["job"]
         assert "snapshot from 2" in project.cli("status", "--json").out
-        project.run("--force", env={"no_proxy": "*"})
+        project.run("--force")
         server.shutdown()
     assert project.read("out.txt") == "new"

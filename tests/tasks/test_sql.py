@@ -136,7 +136,7 @@ def test_a_change_too_fine_for_a_float_reaches_the_next_query(shop):
     shop.write("totals.sql", "DROP VIEW IF EXISTS {{product}}; CREATE VIEW {{product}} AS SELECT 1 AS a")
     shop.write("dump.sql", "SELECT max(cost) AS total FROM {{upstream['big']}}")
     shop.go()
-    shop.edit("big.sql", "992", "993")
+    shop.edit("big.sql", "0992", "0993")
     shop.go()
     assert shop.totals() == [9007199254740993]
 

@@ -64,7 +64,6 @@ def test_a_task_reads_the_latest_version_of_a_versioned_upstream(story):
     assert story.value("total") == 6
 
 
-@pytest.mark.xfail(reason="the engine does not yet hand a task the file of each input", strict=False)
 def test_a_task_reads_a_pinned_version(story):
     story.edit("conf/base/catalog.yml", "source.txt", "source.txt, versioned: true")
     story.go()

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog.atomic import replacing
 from pipeline_magic.tasks.scripts import job
 from pipeline_magic.tasks.scripts.source import Cell
+from pipeline_magic.tasks.secrets import masked
 
 _FIELDS = {
     "stream": ("name", "text"),
@@ -18,13 +19,16 @@ _FIELDS = {
     "execute_result": ("data", "metadata", "execution_count"),
     "error": ("ename", "evalue", "traceback"),
 }
+_SHOWN = {"text", "data", "evalue", "traceback"}
+# Base64, in which a short password may turn up by chance.
+_ENCODED = {"image/png", "image/jpeg", "image/gif", "application/pdf", "buffers"}
 # These are about the source file, or about an earlier run of it.
 _NOT_COPIED = {"jupytext", "widgets", "papermill", "execution", "ExecuteTime", "lines_to_next_cell"}
 
 
 class Executed:
-    def __init__(self, cells: Sequence[Cell], metadata: dict[str, Any]) -> None:
-        self._cells, self._metadata = cells, _copied(metadata)
+    def __init__(self, cells: Sequence[Cell], metadata: dict[str, Any], secrets: Collection[str]) -> None:
+        self._cells, self._metadata, self._secrets = cells, _copied(metadata), secrets
         self.runnable = [
             cell
             for cell in cells
@@ -44,7 +48,7 @@ class Executed:
             self._outputs.append([])
             self._clears_next = False
         elif kind == job.METADATA:
-            self._metadata |= content
+            self._metadata |= content | self._masked({k: v for k, v in content.items() if k == "widgets"})
         elif self._outputs:
             self._show(kind, content, self._outputs[-1])
 
@@ -83,12 +87,27 @@ class Executed:
             "cell_type": cell.kind,
             "id": f"cell-{cell.number}" if cell.number else "injected-parameters",
             "metadata": _copied(cell.metadata),
-            "source": cell.source.splitlines(keepends=True),
+            "source": (cell.source if cell.number else self._masked(cell.source)).splitlines(keepends=True),
         }
         if cell.kind != "code":
             return found | ({"attachments": cell.attachments} if cell.attachments else {})
         outputs = self._outputs[count - 1] if count else []
-        return found | {"execution_count": count, "outputs": list(map(_in_lines, outputs))}
+        return found | {"execution_count": count, "outputs": list(map(self._output, outputs))}
+
+    def _output(self, output: dict[str, Any]) -> dict[str, Any]:
+        whole = output | {"text": "".join(output["text"])} if "text" in output else output
+        return _in_lines(
+            {key: self._masked(value) if key in _SHOWN else value for key, value in whole.items()}
+        )
+
+    def _masked(self, value: Any) -> Any:
+        if not self._secrets:
+            return value
+        if isinstance(value, dict):
+            return {key: item if key in _ENCODED else self._masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._masked, value))
+        return masked(value, self._secrets) if isinstance(value, str) else value
 
     def write(self, path: Path) -> None:
         text = _html(self.text(), path.stem) if path.suffix.lower() == ".html" else self.text()
@@ -102,7 +121,7 @@ def _copied(metadata: dict[str, Any]) -> dict[str, Any]:
 
 def _in_lines(output: dict[str, Any]) -> dict[str, Any]:
     if "text" in output:
-        return output | {"text": "".join(output["text"]).splitlines(keepends=True)}
+        return output | {"text": output["text"].splitlines(keepends=True)}
     data = {
         mime: value.splitlines(keepends=True)
         if mime.startswith("text/") and isinstance(value, str)

@@ -16,7 +16,7 @@ _SPECIAL = re.compile(
     r"[\s#]*(?:[%!?]|<codecell>|In\[|\w+\s*=\s*[%!]|\S*\?\s*$"
     r"|(?:cat|cd|cp|mv|rm|rmdir|mkdir|copy|ddir|echo|ls|ldir|ren)(?:$|\s(?![=,])))"
 )
-_OTHER_BREAKS = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_ODD_SPACE = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]|^[ \t]+$", re.MULTILINE)
 
 
 def read(text: str) -> dict[str, Any] | None:
@@ -24,8 +24,10 @@ def read(text: str) -> dict[str, Any] | None:
     header = _HEADER.match(text)
     metadata = _metadata(header[1]) if header else {}
     lines = text[header.end() if header else 0 :].splitlines()
+    if lines[:1] and lines[0].startswith(("import ", "from ")) and any(map(_MARKER.fullmatch, lines)):
+        lines.insert(0, "# %%")  # the first cell needs no marker
     starts = [index for index, line in enumerate(lines) if _MARKER.fullmatch(line)]
-    if metadata is None or starts[:1] != [0] or _OTHER_BREAKS.search(text):
+    if metadata is None or starts[:1] != [0] or _ODD_SPACE.search(text):
         return None
     cells = [_cell(lines[start:end]) for start, end in zip(starts, [*starts[1:], None], strict=True)]
     return {"metadata": metadata, "cells": cells} if all(cells) else None

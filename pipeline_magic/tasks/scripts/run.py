@@ -37,7 +37,7 @@ def run_script(
     from pipeline_magic.tasks.scripts.parameters import inject
 
     script = read_script(task.source)
-    executed = Executed(inject(task, script, parameters), script.metadata)
+    executed = Executed(inject(task, script, parameters), script.metadata, task.secrets)
     outcome = _execute(task, kernel_of(task, script), executed, peers, wrap, on_cell)
     partial = _partial(task)
     if job.DONE in outcome and outcome.keys().isdisjoint({job.FAILED, job.REFUSED}):

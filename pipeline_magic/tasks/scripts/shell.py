@@ -6,6 +6,7 @@ Libraries find the shell that they find in a notebook, so they show the same thi
 from __future__ import annotations
 
 import atexit
+import builtins
 import gc
 import io
 import os
@@ -19,7 +20,7 @@ from types import SimpleNamespace
 from typing import IO, Any
 
 import comm
-from ipykernel.zmqshell import ZMQInteractiveShell
+from ipykernel import zmqshell
 from jupyter_client.session import Session
 from traitlets.config import Config
 
@@ -55,11 +56,18 @@ class Outlet(Session):
 @cache
 def prepare() -> Any:
     """The shell. It has to be there before a library is imported, since some look for it then."""
-    os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
+    # The caller's backend is for the caller's own figures.
+    os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     kernel = SimpleNamespace(get_parent=lambda *_: _REQUEST, eventloop=None)
-    shell = ZMQInteractiveShell.instance(config=Config(HistoryManager={"enabled": False}), kernel=kernel)
+    config = Config(HistoryManager={"enabled": False})
+    shell = zmqshell.ZMQInteractiveShell.instance(config=config, kernel=kernel)
     vars(shell)["enable_gui"] = lambda gui=None: None
     shell.set_parent(_REQUEST)
+    vars(builtins)["get_ipython"] = shell.get_ipython  # pandas asks as it is imported
+    if os.name == "posix":
+        # `!command` gets a terminal, at which it could wait for input forever.
+        system = vars(zmqshell)["system"]
+        vars(zmqshell)["system"] = lambda command: system(f"exec </dev/null; {command}")
     return shell
 
 
