@@ -19,9 +19,19 @@ export function runWords(slice: ISlice): string[] {
   ];
 }
 
-/** What to type in a cell for the same run. IPython expands `{x}` and `$x` unless they are doubled. */
+/**
+ * IPython expands `{x}` unless the braces are doubled. Whether it expands `$x` or undoubles `$$x` depends on
+ * the quotes in the rest of the line, so a `$` is parted from the name after it.
+ */
+function quoted(word: string): string {
+  if (/^[\w.,:@/-]+$/.test(word)) {
+    return word;
+  }
+  const escapes: Record<string, string> = { "'": `'"'"'`, '{': '{{', '}': '}}', $: "$''" };
+  return `'${word.replace(/['{}$]/g, character => escapes[character] ?? character)}'`;
+}
+
+/** What to type in a cell for the same run. */
 export function runCommand(slice: ISlice): string {
-  const quoted = (word: string): string =>
-    /^[\w.,:@/-]+$/.test(word) ? word : `'${word.replace(/'/g, `'"'"'`).replace(/[{}$]/g, '$&$&')}'`;
   return ['%pipeline', ...runWords(slice).map(quoted)].join(' ');
 }

@@ -148,7 +148,9 @@ class CellRunner:
         declared = declarations(cell)
         if declared and declared[0].function is None:
             body = body_of(cell, declared[0], frozenset())
-            view = [ast.parse("\n".join(cell.lines)).body[-1]] if body.view else []
+            # A cell that is only registered binds nothing, so its last line would show an old value.
+            shows = body.view and not self.session.panel.registers_only
+            view = [ast.parse("\n".join(cell.lines)).body[-1]] if shows else []
             return [*self._preamble(body), _registration(), *view]
         if statements and isinstance(statements[-1], ast.Expr) and not WRAPPERS.match(cell.source.lstrip()):
             # The last expression is still shown, and a node is registered even if trying it out fails.

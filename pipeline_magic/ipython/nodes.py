@@ -31,7 +31,8 @@ def register_and_run(session: Session, cell: Cell) -> BaseException | None:
     for spec in specs:
         for sentence in surprises(wiring, spec):
             print(sentence, file=sys.stderr)
-        if (spec.body or spec.declaration.header.run) and (error := _run(session, spec)):
+        computes = (spec.body or spec.declaration.header.run) and not session.panel.registers_only
+        if computes and (error := _run(session, spec)):
             return error
     return None
 

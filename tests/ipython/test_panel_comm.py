@@ -23,6 +23,8 @@ CELLS = [
 class Comm:
     def __init__(self, kernel):
         self.kernel, self.id = kernel, uuid.uuid4().hex
+        #: Every message that the panel could hear, on its comm or as a command's output.
+        self.heard = []
         (message,) = self._send("comm_open", {"target_name": "pipeline_magic", "data": {}})
         self.graph = message["graph"]
 
@@ -36,6 +38,7 @@ class Comm:
         while True:
             message = self.kernel.client.get_iopub_msg(timeout=120)
             content = message["content"]
+            self.heard.append(content)
             if message["msg_type"] == "comm_msg" and content["comm_id"] == self.id:
                 pushed.append(content["data"])
             elif content.get("execution_state") == "idle" and message["parent_header"]["msg_id"] == request:
@@ -176,3 +179,52 @@ def test_looking_loads_nothing_remote_and_shows_no_credentials(panel, project):
     assert "Remote data" in details["note"]
     assert not list(project.root.rglob("loaded"))
     assert "hunter22" not in json.dumps([panel.graph, details])
+
+
+def test_a_password_reaches_no_message_however_a_dataset_or_its_file_fails(panel, project):
+    project.write(
+        "leaky.py",
+        """
+        from pipeline_magic import AbstractDataset
+
+        class Table(AbstractDataset):
+            def __init__(self, credentials):
+                self.credentials = credentials
+
+            def load(self):
+                raise ConnectionError(f"refused {self.credentials}")
+
+            def save(self, data):
+                self.load()
+        """,
+    )
+    project.write(
+        "conf/local/credentials.yml",
+        "db: {password: hunter22}\nsql: {con: 'sqlite://ann:hunter22@/shop.db'}",
+    )
+    entries = {
+        "source": "{type: leaky.Table, credentials: db}",
+        "sink": "{type: leaky.Table, credentials: db}",
+        "table": "{type: pandas.SQLTableDataset, table_name: t, credentials: sql}",
+    }
+    panel.execute("%%catalog\n" + "\n".join(f"{name}: {entry}" for name, entry in entries.items()), "c8")
+    nodes = {"reads": "source -> near", "writes": "raw -> sink", "queries": "table -> rows"}
+    for name, header in nodes.items():
+        panel.execute(f"%%node {header}\ndef {name}(value):\n    return 1", name)
+
+    for name in nodes:
+        panel.command("run", "--nodes", name)
+        panel.refresh()
+        panel.details("node", name)
+    assert "refused" in panel.status("writes")["error"]
+    assert "refused" in panel.details("dataset", "source")["note"]
+    for name in [*entries, "parameters"]:
+        panel.details("dataset", name)
+    for broken in ["db: {password: hunter22", "db: {password: 'hunter22${'}", "db: {password: *hunter22}"]:
+        project.write("conf/local/credentials.yml", broken)
+        panel.refresh()
+        assert "credentials.yml" in panel.graph["problems"][0]
+        panel.details("dataset", "source")
+        panel.command("run")
+
+    assert [message for message in panel.heard if "hunter22" in json.dumps(message)] == []

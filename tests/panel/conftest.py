@@ -9,6 +9,8 @@ import pytest
 from tests.harness import Project
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+#: In seconds.
+_AFTER_A_FAILURE = 8
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -19,12 +21,15 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     """CI must not pass without having tested the panel."""
     report = yield
-    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+    if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"A browser test may not be skipped when CI=true. {report.longrepr[2]}"
+    if report.failed and (lab := getattr(item, "funcargs", {}).get("shared_lab")):
+        # The run is lost anyway, and one fault tends to fail many tests.
+        lab.wait_at_most(_AFTER_A_FAILURE)
     return report
 
 

@@ -16,9 +16,11 @@ from tests.harness import REPO, text_of
 
 PREBUILT = REPO / "labextension" / "prebuilt"
 PREFIX = "/user/x/"
-#: In seconds. Only a failing test waits this long.
-PATIENCE = 90
+#: In seconds, for a server or a page to start, and for anything else. Only a failing test waits this long.
+STARTUP, PATIENCE = 90, 30
 
+#: It opens a script as a notebook.
+_JUPYTEXT = Path(sys.prefix) / "share/jupyter/labextensions/jupyterlab-jupytext"
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false"},
     "docmanager-extension/plugin": {"autosave": False},
@@ -29,8 +31,6 @@ _KERNELS = {
     "fragile": "os.path.exists('broken') and sys.exit(1)",
 }
 _LAUNCH = "import os, sys; {}; from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
-
-expect.set_options(timeout=PATIENCE * 1000)
 
 
 def launch_browser(playwright, executable):
@@ -67,6 +67,7 @@ class Server:
         extensions = home / "labextensions"
         extensions.mkdir()
         (extensions / "pipeline-magic").symlink_to(Path(build).resolve())
+        (extensions / _JUPYTEXT.name).symlink_to(_JUPYTEXT)
         for name, settings in _SETTINGS.items():
             path = env["JUPYTER_CONFIG_DIR"] / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
             _write_json(path, settings)
@@ -105,7 +106,7 @@ class Server:
             raise
 
     def _address(self):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + STARTUP
         while self._process.poll() is None and time.monotonic() < deadline:
             if found := re.search(rf"http://127\.0\.0\.1:[1-9]\d*{PREFIX}", self._log.read_text("utf-8")):
                 return found[0]
@@ -132,7 +133,7 @@ class Lab:
     def __init__(self, browser, server, size=(1500, 950)):
         self.server = server
         self.page = browser.new_context(viewport={"width": size[0], "height": size[1]}).new_page()
-        self.page.set_default_timeout(PATIENCE * 1000)
+        self.wait_at_most(PATIENCE)
         #: Every address that the page asked for.
         self.requests = []
         self.page.on("request", lambda request: self.requests.append(request.url))
@@ -143,17 +144,21 @@ class Lab:
         )
         self.page.add_locator_handler(crashed, lambda: crashed.click(), no_wait_after=True)
         self.panel = self.page.locator("#pipeline-magic-panel")
-        self.page.goto(f"{server.url}lab?token={server.token}")
+        self.page.goto(f"{server.url}lab?token={server.token}", timeout=STARTUP * 1000)
         self._restored()
 
+    def wait_at_most(self, seconds):
+        self.page.set_default_timeout(seconds * 1000)
+        expect.set_options(timeout=seconds * 1000)
+
     def _restored(self):
-        self.page.wait_for_function("window.jupyterapp")
+        self.page.wait_for_function("window.jupyterapp", timeout=STARTUP * 1000)
         self.page.evaluate("jupyterapp.restored")
         self.command("pipeline-magic:show")
         expect(self.panel).to_be_visible()
 
     def reload(self, path):
-        self.page.reload()
+        self.page.reload(timeout=STARTUP * 1000)
         self._restored()
         self.open(path)
 
@@ -208,7 +213,7 @@ class Lab:
         return self.notebook("return cells.map(cell => cell.model.sharedModel.getSource())")
 
     def cell(self, index):
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell").nth(index)
+        return self.page.locator(f"[id='{self.notebook('return panel.id')}'] .jp-Cell").nth(index)
 
     def node(self, name):
         return self.panel.locator(f"[data-node={json.dumps(name, ensure_ascii=False)}]")

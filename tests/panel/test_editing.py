@@ -1,6 +1,5 @@
 """The panel and the markers follow the notebook's cells and the project's files."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.harness import Tagged
@@ -41,7 +40,6 @@ def test_an_edited_statement_cell_runs_only_for_a_slice_that_uses_it(lab, projec
     lab.expect_marker(3, "edited")
 
 
-@pytest.mark.xfail(strict=True, reason="the kernel runs a statement cell that it is asked only to register")
 def test_registering_a_statement_cell_runs_nothing(lab, project):
     story = Story(lab, project, step("a"), statements("b", "A + 1"))
     assert story.ran() == ["a", "b"]

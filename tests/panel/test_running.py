@@ -1,5 +1,7 @@
 """The run buttons, judged by what really ran."""
 
+import re
+
 from playwright.sync_api import expect
 
 from pipeline_magic.engine.runners import RUNNERS
@@ -14,16 +16,7 @@ BRANCHES = [
     step("d", "C"),
     step("side", "A", "--tags late"),
 ]
-NOTED_RUNNER = """
-from pipeline_magic.engine import runners
-
-class Noted(runners.SequentialRunner):
-    def executor(self, *args, **kwargs):
-        note("runner")
-        return super().executor(*args, **kwargs)
-
-runners.RUNNERS["Noted"] = Noted
-"""
+THREADED = "import threading; threading.current_thread() is threading.main_thread() or note('threaded')"
 
 
 def test_a_slice_brings_its_upstream_up_to_date_and_nothing_else(lab, project):
@@ -41,7 +34,7 @@ def test_a_slice_brings_its_upstream_up_to_date_and_nothing_else(lab, project):
 
 
 def test_each_button_forces_exactly_its_slice_with_the_chosen_runner(lab, project):
-    story = Story(lab, project, *BRANCHES)
+    story = Story(lab, project, *BRANCHES[:-1], step("side", "A", "--tags late", does=THREADED))
     assert story.run() == ["a", "b", "c", "d", "side"]
     lab.panel.get_by_label("Force").check()
 
@@ -54,11 +47,10 @@ def test_each_button_forces_exactly_its_slice_with_the_chosen_runner(lab, projec
     lab.panel.get_by_label("Tag", exact=True).select_option("late")
     assert story.run("Run tag") == ["c", "side"]
 
-    lab.execute(NOTED_RUNNER)
-    runners = lab.panel.get_by_label("Runner")
-    runners.select_option("Noted")
-    expect(runners.locator("option")).to_have_text([*RUNNERS, "Noted"])
-    assert story.run("Run tag") == ["c", "runner", "side"]
+    runners = lab.panel.get_by_role("combobox", name="Runner")
+    runners.select_option("ThreadRunner")
+    expect(runners.locator("option")).to_have_text(list(RUNNERS))
+    assert story.run("Run tag") == ["c", "side", "threaded"]
     runners.select_option("SequentialRunner")
     assert story.run("Run tag") == ["c", "side"]
     lab.press("Dismiss")
@@ -107,7 +99,7 @@ def test_a_run_is_live_and_stops(lab, project):
 
 def test_names_errors_and_previews_stay_text(lab, project):
     markup = "<img src=x onerror=window.injected=1>"
-    name = "{1+1}$HOME'\"<b>"
+    name = "{1+1}$os $$os'$os\"<b> #"
     project.write(
         "src/story_package/pipelines/odd/__init__.py",
         f"""
@@ -126,6 +118,9 @@ def test_names_errors_and_previews_stay_text(lab, project):
     story = Story(lab, project, step("bad", does=f"print({markup!r}); raise ValueError({markup!r})"))
 
     assert story.run("Run only this node", on=name) == ["odd"]
+    copy = lab.button(re.compile("^Copy .* --only$")).get_attribute("aria-label")
+    lab.execute(f"{copy.removeprefix('Copy ')} --force")
+    assert story.ran() == ["odd"]
     lab.panel.locator("[data-dataset=text]").click()
     expect(lab.panel.get_by_role("region", name="Details")).to_contain_text(markup)
     assert story.run("Run only this node", on="bad") == ["bad"]

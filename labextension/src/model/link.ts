@@ -55,8 +55,8 @@ export class Link implements ITransportListener {
       const { busy, connection } = this.store.state;
       if (!busy && connection === 'ready') {
         void this.refresh();
-      } else if (!busy && connection === 'not-installed') {
-        // The cell may have been `%pip install`.
+      } else if (!busy && (connection === 'not-installed' || connection === 'not-loaded')) {
+        // It may have been `%pip install`, or a `%load_ext` from a client that the kernel does not greet.
         this.outOfDate = false;
         this.transport?.connect();
       }
