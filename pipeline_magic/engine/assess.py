@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from pipeline_magic.engine import reasons
 from pipeline_magic.engine.data import Data
+from pipeline_magic.engine.hook_effects import HookCode
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.errors import DatasetError, refuse
@@ -49,11 +50,7 @@ class Assessor:
         #: Held while code is fingerprinted, when nodes run in threads.
         self.lock = threading.Lock()
         self._libraries = Libraries(store)
-        # Once, since a hook may keep notes of its own as the run goes.
-        hooks = [self.code.of(func, label) for label, func in workspace.hooks.able_to_change_data()]
-        self._hook_parts = {
-            f"{reasons.CODE}:{each.pieces[0].label}": digest_plain(each.parts) for each in hooks
-        }
+        self.hooks = HookCode(workspace, self.code)
         self._entries: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._library_parts: dict[frozenset[str], dict[str, str]] = {}
         self._slots = {node.name: workspace.slot(node) for node in plan.pipeline.nodes}
@@ -171,7 +168,8 @@ class Assessor:
             parts[f"{reasons.CODE}:{label}"] = digest
         if habits.DRAWS in reach.habits:
             packages.add("matplotlib")  # `frame.plot()` never names it
-        return reach, parts | self._hook_parts | self._versions(reach.packages | packages)
+        packages |= self.hooks.packages
+        return reach, parts | self.hooks.parts(node) | self._versions(reach.packages | packages)
 
     def _present_in(self, parameter: str) -> Reach:
         held = self.code.of(self.workspace.parameter(parameter), f"`{parameter}`")

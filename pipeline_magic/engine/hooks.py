@@ -28,6 +28,8 @@ class Hooks:
         self.manager = manager
         #: The arguments that are the same for every event of a run, such as `catalog`.
         self.shared: dict[str, Any] = {}
+        #: Gives each final output's dataset, which is what `run_result` holds in Kedro.
+        self.dataset_of: Callable[[str], object] | None = None
 
     @classmethod
     def of(cls, plugins: Iterable[object]) -> Hooks:
@@ -64,16 +66,25 @@ class Hooks:
     def call(self, event: str, **arguments: Any) -> list[Any]:
         """What the hooks returned, other than None."""
         __tracebackhide__ = True
-        caller = self.manager and getattr(self.manager.hook, event, None)
-        return list(caller(**self.shared | arguments)) if caller else []
+        if not self.implementations(event):
+            return []
+        if event == "after_pipeline_run" and self.dataset_of:
+            outputs = sorted(arguments["pipeline"].outputs())
+            arguments["run_result"] = {name: self.dataset_of(name) for name in outputs}
+        return self._deliver(event, self.shared | arguments)
 
-    def _implementations(self, event: str) -> list[Any]:
+    def _deliver(self, event: str, arguments: dict[str, Any]) -> list[Any]:
+        __tracebackhide__ = True
+        assert self.manager
+        return list(getattr(self.manager.hook, event)(**arguments))
+
+    def implementations(self, event: str) -> list[Any]:
         caller = self.manager and getattr(self.manager.hook, event, None)
         return list(caller.get_hookimpls()) if caller else []
 
     def _taking(self, events: dict[str, str]) -> Iterator[Any]:
         for event, argument in events.items():
-            yield from (each for each in self._implementations(event) if argument in each.argnames)
+            yield from (each for each in self.implementations(event) if argument in each.argnames)
 
     @cached_property
     def take_inputs(self) -> bool:
@@ -82,12 +93,3 @@ class Hooks:
     @cached_property
     def take_outputs(self) -> bool:
         return any(self._taking(_OUTPUTS))
-
-    def able_to_change_data(self) -> Iterator[tuple[str, Callable[..., Any]]]:
-        """Each with its label. They count as part of every node's code."""
-        found = [
-            *self._implementations("before_node_run"),
-            *self._taking({"after_dataset_loaded": "data", "before_dataset_saved": "data"}),
-            *self._taking({"after_node_run": "outputs"}),
-        ]
-        return ((f"hook `{each.function.__qualname__}`", each.function) for each in found)

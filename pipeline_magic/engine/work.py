@@ -13,7 +13,9 @@ from typing import Any
 from pipeline_magic.engine import reasons
 from pipeline_magic.engine.assess import Assessor, Verdict
 from pipeline_magic.engine.capture import Capture, without_secrets
+from pipeline_magic.engine.chunks import Chunks
 from pipeline_magic.engine.execute import Job, execute
+from pipeline_magic.engine.hook_effects import Effects
 from pipeline_magic.engine.replaced import Guard
 from pipeline_magic.errors import OutputError
 from pipeline_magic.fingerprint import habits, reads
@@ -48,6 +50,7 @@ class Work:
         #: The inputs as hooks left them, once hooks have heard of the start.
         self.announced: dict[str, Any] | None = None
         self._assessor, self._hooks = assessor, assessor.workspace.hooks
+        self._effects = Effects(assessor.hooks, verdict.node, verdict.folder)
         self._guard = Guard(assessor.store, say)
         observed = Observed(verdict.folder, self._guard.before_writing, self._guard.before_removing)
         self.job = Job(verdict.node, verdict.reach, observed)
@@ -111,22 +114,37 @@ class Work:
             self._hooks.call("before_dataset_loaded", dataset_name=name, node=node)
             if load:
                 inputs[name] = self._load(name)
-            self._hooks.call("after_dataset_loaded", dataset_name=name, data=inputs.get(name), node=node)
-        for answer in self._hooks.call("before_node_run", node=node, inputs=dict(inputs)):
+            self._announce_data("after_dataset_loaded", name, inputs.get(name))
+        for answer in self._effects.call("before_node_run", inputs, inputs=dict(inputs)):
             if not isinstance(answer, dict) or not answer.keys() <= set(node.inputs):
                 raise OutputError(
                     f"A before_node_run hook returned something other than inputs of `{node.name}`. "
                     "Return None, or a dict of values by dataset name."
                 )
             inputs |= answer
-            self.findings.always += [f"a hook replaces its input `{name}`" for name in answer]
         self.announced = inputs
 
+    def _announce_data(self, event: str, name: str, value: Any) -> Any:
+        """The value as hooks left it. They hear of each chunk of a generator by itself."""
+        if isinstance(value, Chunks) and self._hooks.implementations(event):
+            return Chunks(self._announce_data(event, name, chunk) for chunk in value)
+        self._effects.call(event, {name: value}, dataset_name=name, data=value)
+        return value
+
     def announce_failure(self, error: BaseException) -> None:
+        self._effects.unwrap()
         self._hooks.call("on_node_error", error=error, node=self.node, inputs=self.announced)
 
     def announce_end(self, values: dict[str, Any]) -> None:
-        self._hooks.call("after_node_run", node=self.node, inputs=self.announced, outputs=values)
+        self._effects.unwrap()
+        self._effects.call("after_node_run", values, inputs=self.announced, outputs=values)
+        if not values:
+            self._confirm()
+
+    def _confirm(self) -> None:
+        for name in self.node.confirms:
+            with self._assessor.workspace.catalog.handling(name, "confirm") as dataset:
+                dataset.confirm()  # type: ignore[attr-defined]
 
     def call(self, capture: Capture) -> dict[str, Any]:
         """The outputs by name."""
@@ -149,11 +167,13 @@ class Work:
 
     def save(self, name: str, value: Any) -> None:
         """It only tells the hooks of an output that a worker process has saved."""
-        self._hooks.call("before_dataset_saved", dataset_name=name, data=value, node=self.node)
+        value = self._announce_data("before_dataset_saved", name, value)
         if name not in self.findings.outputs:
             saved = self._assessor.data.save(self.node, name, value, self._guard, self.hold)
             self.findings.outputs[name] = saved
-        self._hooks.call("after_dataset_saved", dataset_name=name, data=value, node=self.node)
+        self._announce_data("after_dataset_saved", name, value)
+        if name == self.node.outputs[-1]:
+            self._confirm()
 
     def record(self) -> Record:
         verdict, findings = self.verdict, self.findings
@@ -161,13 +181,14 @@ class Work:
         record = Record(
             key=verdict.key,
             parts=verdict.parts,
-            reads=self._declared + findings.reads,
+            reads=self._declared + findings.reads + self._effects.reads(self._assessor.outside),
             outputs={name: findings.outputs[name] for name in self.node.outputs},
             seconds=time.perf_counter() - self.job.started,
             finished=time.time(),
             always=[
                 *sorted(reasons.live(self.node, findings.habits)),
                 *findings.always,
+                *self._effects.always(self._assessor.lock),
                 *map(reasons.changed_a_global, findings.changed),
             ],
             accepted=[reasons.snapshot_taken(time.localtime())] if self.node.task and connected else [],

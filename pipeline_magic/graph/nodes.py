@@ -29,7 +29,8 @@ class Node:
 
     `inputs` and `outputs` are a name, a list of names, a dict (argument or key to name), or None.
     `always` never reuses the node, and `reads` holds globs of files that it reads unseen.
-    `retries` is how many more times it is tried when it fails.
+    `retries` is how many more times it is tried when it fails. `confirms` names incremental datasets
+    whose checkpoint moves on when it has run. `preview_fn` is Kedro-Viz's, and is not used.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class Node:
         name: str | None = None,
         tags: Names = None,
         namespace: str | None = None,
+        confirms: Names = None,
+        preview_fn: Callable[..., Any] | None = None,
         always: bool = False,
         reads: Names = None,
         retries: int = 0,
@@ -57,7 +60,8 @@ class Node:
         self.local_name = name or _function_name(func)
         self.namespace = namespace
         self.tags = frozenset(listed(tags))
-        self.always = always
+        self.confirms = tuple(listed(confirms))
+        self.always = always or bool(self.confirms)
         self.reads = tuple(listed(reads))
         self.origin = origin
         #: A task opens and saves its datasets by itself, and what it downloads is a snapshot.
@@ -99,7 +103,13 @@ class Node:
         return self._with(local_name=local_name)
 
     def remapped(self, rename: Callable[[str], str], namespace: str | None) -> Node:
-        return self._with(rename, namespace=".".join(filter(None, [namespace, self.namespace])) or None)
+        scope = ".".join(filter(None, [namespace, self.namespace])) or None
+        return self._with(rename, namespace=scope, confirms=tuple(map(rename, self.confirms)))
+
+    @property
+    def short_name(self) -> str:
+        """Kedro's name for the name without its namespace."""
+        return self.local_name
 
     @property
     def written_function(self) -> Any:

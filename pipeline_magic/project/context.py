@@ -7,10 +7,12 @@ import dataclasses
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipeline_magic.catalog import AbstractDataset
+from pipeline_magic.catalog import AbstractDataset, DataCatalog, MemoryDataset
+from pipeline_magic.catalog.custom import LambdaDataset
 from pipeline_magic.engine import scheduler
 from pipeline_magic.engine.events import Listener, RunResult, Status
 from pipeline_magic.engine.hooks import Hooks
@@ -19,12 +21,13 @@ from pipeline_magic.engine.status import surveying
 from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.graph import Pipeline
-from pipeline_magic.project import modules
+from pipeline_magic.project import modules, registry
 from pipeline_magic.project.catalog_view import CatalogView
 from pipeline_magic.project.config import Config
 from pipeline_magic.project.convert import ahead
+from pipeline_magic.project.from_kedro.loading import config_type
 from pipeline_magic.project.front import Front
-from pipeline_magic.project.hooks import announce_catalog
+from pipeline_magic.project.hooks import HookedWorkspace, announce
 from pipeline_magic.project.layout import Layout, find_root, read_layout
 from pipeline_magic.project.overview import Overview, outline, overview
 from pipeline_magic.project.request import Request
@@ -60,7 +63,8 @@ class Context:
 
     @property
     def config(self) -> Config:
-        return Config(self.layout, self.env, self.front.config(), self.front.notebook_names())
+        layout = self.layout
+        return config_type(layout)(layout, self.env, self.front.config(), self.front.notebook_names())
 
     @property
     def params(self) -> dict[str, Any]:
@@ -147,7 +151,7 @@ class Context:
     def snapshot(self, request: Request) -> Iterator[Snapshot]:
         request = dataclasses.replace(request, env=request.env or self.env)
         with snapshot(self.layout, request, self.front, self._given) as now:
-            now.plugins = self.hooks
+            now.add_plugins(self.hooks)
             yield now
 
     def workspace(self, now: Snapshot, offline: bool = False) -> Workspace:
@@ -162,8 +166,11 @@ class Context:
         if hooks.manager:
             flags = now.request.as_kedro_params() | {"project_path": str(layout.root)}
             hooks = hooks.for_run(catalog, flags)
-            announce_catalog(hooks, self, now.config, now.request)
-        return Workspace(
+            hooks.dataset_of = partial(self._dataset, catalog)
+            if not now.kedro:
+                with registry.importing(layout):
+                    announce(hooks, self, now.config, now.request)
+        return (HookedWorkspace if hooks.manager else Workspace)(
             layout.root,
             catalog,
             now.config.params,
@@ -174,6 +181,10 @@ class Context:
             offline,
             hooks=hooks,
         )
+
+    def _dataset(self, catalog: DataCatalog, name: str) -> AbstractDataset:
+        stored = LambdaDataset(partial(self.catalog.load, name), None)
+        return stored if isinstance(found := catalog.get(name), MemoryDataset | None) else found
 
     def __repr__(self) -> str:
         return f"<Context of {self.root}>"
@@ -192,5 +203,5 @@ def load_context(path: str | os.PathLike[str] = ".", env: str | None = None) -> 
     if not start.exists():
         raise DefinitionError(f"There is no folder {start.absolute()}. Give the path of a project.")
     context = Context(start if start.is_dir() else start.parent, env)
-    modules.activate(context.root)
+    modules.activate(context.root, [context.layout.src])
     return context

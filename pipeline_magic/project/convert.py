@@ -20,10 +20,10 @@ from pipeline_magic.notebook.export import clashes, is_module_in
 from pipeline_magic.project.config import CELL_KINDS, Config
 from pipeline_magic.project.declared import declared
 from pipeline_magic.project.exports import Batch, export_all, open_documents
+from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.generated import Mark, read_mark
 from pipeline_magic.project.layout import Layout, find_root
 from pipeline_magic.project.registry import registry_file
-from pipeline_magic.project.to_kedro.files import is_kedro_project
 from pipeline_magic.project.writing import read_text, write
 from pipeline_magic.store import Store
 
@@ -52,7 +52,7 @@ def convert(
 ) -> Conversion:
     """`paths` of None means every notebook of the project. A Kedro project's `target` is "kedro" unasked."""
     result = Conversion()
-    is_kedros = is_kedro_project(layout)
+    is_kedros = layout.is_for_kedro and needs_kedro(layout)
     if target == "kedro" and paths is not None and not is_kedros:
         raise DefinitionError("A project moves to Kedro as a whole. Run `convert --all --target kedro`.")
     documents = list(_all_marked(layout, result)) if paths is None else open_documents(layout, paths)

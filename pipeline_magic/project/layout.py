@@ -27,10 +27,18 @@ class Layout:
     root: Path
     package: str
     size_cap: int
+    #: From `[tool.kedro]`: empty if that names no version, and None without that table.
+    kedro_version: str | None = None
+    source_dir: str = "src"
+
+    @property
+    def is_for_kedro(self) -> bool:
+        """Whether pyproject.toml declares a project of Kedro 1."""
+        return (self.kedro_version or "").startswith("1.")
 
     @property
     def src(self) -> Path:
-        return self.root / "src"
+        return self.root / self.source_dir
 
     @property
     def code(self) -> Path:
@@ -95,12 +103,15 @@ def read_layout(root: Path) -> Layout:
     place = f"{root / 'pyproject.toml'}, [tool.pipeline-magic]"
     for key in settings.keys() - _SETTINGS:
         raise DefinitionError(f"{place}: there is no setting `{key}`.{suggest(key, _SETTINGS)} Remove it.")
-    package = settings.get("package") or tools.get("kedro", {}).get("package_name") or _default_package(root)
+    kedro = tools.get("kedro", {})
+    package = settings.get("package") or kedro.get("package_name") or _default_package(root)
     if not str(package).isidentifier():
         raise DefinitionError(
             f"{place}: `{package}` cannot be imported. Use `{module_name(str(package), 'project_')}`."
         )
-    return Layout(root, package, parse_size(settings.get("cache_size", DEFAULT_SIZE_CAP), place))
+    size_cap = parse_size(settings.get("cache_size", DEFAULT_SIZE_CAP), place)
+    version = str(kedro.get("kedro_init_version", "")) if kedro else None
+    return Layout(root, package, size_cap, version, str(kedro.get("source_dir", "src")))
 
 
 def parse_size(size: object, place: str) -> int:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pipeline_magic.errors import DefinitionError, quoted, refuse, suggest
 from pipeline_magic.notebook.document import module_name
+from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.generated import read_mark
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.registry import registry_file
-from pipeline_magic.project.to_kedro.files import is_kedro_project
 from pipeline_magic.project.writing import files_in, move_aside, obstacles, read_text, write
 
 _PIPELINE = '''\
@@ -119,7 +119,7 @@ def create(layout: Layout, name: str, skip_config: bool = False) -> list[Path]:
         f"{layout.label(place)} exists already. Choose another name, or run `pipeline delete {name}` first."
         for place in parts.code
     )
-    library = "kedro.pipeline" if is_kedro_project(layout) else "pipeline_magic"
+    library = "kedro.pipeline" if layout.is_for_kedro and needs_kedro(layout) else "pipeline_magic"
     files = {
         parts.folder / "__init__.py": _INIT,
         parts.folder / "nodes.py": f'"""The functions of `{name}`."""\n',

@@ -17,6 +17,7 @@ from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint.ownership import is_user_file
 from pipeline_magic.graph import Pipeline
 from pipeline_magic.project import modules
+from pipeline_magic.project.from_kedro.pipelines import adapted
 from pipeline_magic.project.layout import Layout, find_root, read_layout
 
 DEFAULT = "__default__"
@@ -37,20 +38,30 @@ def registered(
     layout: Layout, without: Collection[str] = (), hooks: Hooks | None = None
 ) -> dict[str, Pipeline]:
     """`without` names notebooks whose exported modules are left out."""
+    with finding(layout, without), importing(layout):
+        answers = [_checked(each, "A hook") for each in hooks.call("register_pipelines")] if hooks else []
+        if file := registry_file(layout):
+            module = importlib.import_module(f"{layout.package}.{file.stem}")
+            answers.append(_checked(getattr(module, _REGISTRIES[file.stem])(), layout.label(file)))
+        if answers:
+            return completed({name: each for one in answers for name, each in one.items()}, layout, without)
+        found = find_pipelines()
+        return found | {DEFAULT: Pipeline(found.values())}
+
+
+def completed(answer: Any, layout: Layout, without: Collection[str]) -> dict[str, Pipeline]:
+    """What a registry returned, with a default pipeline."""
+    left_out = {layout.module_of(name) for name in without}
+    found = {name: _excluding(each, left_out) for name, each in _checked(answer, "The registry").items()}
+    return found if DEFAULT in found else found | {DEFAULT: Pipeline(found.values())}
+
+
+@contextmanager
+def finding(layout: Layout, without: Collection[str] = ()) -> Iterator[None]:
+    """Meanwhile, `find_pipelines()` looks in this project."""
     token = _loading.set((layout, without))
     try:
-        with importing(layout):
-            answers = [_checked(each, "A hook") for each in hooks.call("register_pipelines")] if hooks else []
-            if file := registry_file(layout):
-                module = importlib.import_module(f"{layout.package}.{file.stem}")
-                answers.append(_checked(getattr(module, _REGISTRIES[file.stem])(), layout.label(file)))
-            if answers:
-                found = {name: pipeline for answer in answers for name, pipeline in answer.items()}
-                left_out = {layout.module_of(name) for name in without}
-                found = {name: _excluding(pipeline, left_out) for name, pipeline in found.items()}
-                return found if DEFAULT in found else found | {DEFAULT: Pipeline(found.values())}
-            found = find_pipelines()
-            return found | {DEFAULT: Pipeline(found.values())}
+        yield
     finally:
         _loading.reset(token)
 
@@ -58,7 +69,7 @@ def registered(
 def find_pipelines(raise_errors: bool = True) -> dict[str, Pipeline]:
     """Each pipeline in `pipelines/` and `nodes/`, by name. A module that fails to import always raises."""
     layout, without = _loading.get() or (read_layout(find_root(Path.cwd())), ())
-    modules.activate(layout.root)
+    modules.activate(layout.root, [layout.src])
     found = {DEFAULT: Pipeline()}
     if (layout.code / "pipeline.py").is_file():
         found |= of_module(importlib.import_module(f"{layout.package}.pipeline"), DEFAULT)
@@ -89,6 +100,7 @@ def of_module(module: ModuleType, name: str) -> dict[str, Pipeline]:
 def _checked(found: Any, place: str) -> dict[str, Pipeline]:
     if not isinstance(found, Mapping):
         raise DefinitionError(f"{place} gave a {type(found).__name__}. Return a dict of pipelines by name.")
+    found = {name: adapted(pipeline) for name, pipeline in found.items()}
     for name, pipeline in found.items():
         if not isinstance(pipeline, Pipeline) and pipeline != 0:  # the sum of no pipelines
             kind = f"{type(pipeline).__module__}.{type(pipeline).__name__}"
@@ -112,7 +124,9 @@ def importing(layout: Layout) -> Iterator[None]:
     try:
         with chdir(layout.root):
             yield
-    except Exception as error:
+    except Exception as raised:
+        # Kedro's `find_pipelines` hides a module's own error behind one that names no line.
+        error = (type(raised) is ImportError and raised.name is None and raised.__cause__) or raised
         frames = [f for f in traceback.extract_tb(error.__traceback__) if is_user_file(f.filename)]
         if isinstance(error, SyntaxError):
             file, line, text, cause = error.filename, error.lineno, error.text, f"SyntaxError: {error.msg}"

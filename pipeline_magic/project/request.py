@@ -13,6 +13,7 @@ from typing import Any
 from pipeline_magic.engine.runners import Runner
 from pipeline_magic.errors import DefinitionError, suggest
 from pipeline_magic.graph import Pipeline
+from pipeline_magic.project.from_kedro.pipelines import adapted
 from pipeline_magic.project.yaml_text import parse_value
 
 _ALIASES = {
@@ -59,6 +60,7 @@ class Request:
                 raise DefinitionError(f"There is no flag `{flag}`.{suggest(flag, known) or f' Use {known}.'}")
             if value is None:
                 continue
+            value = adapted(value)
             if name in SLICES or (name == "pipeline" and not isinstance(value, Pipeline)):
                 value = _names(value, name)
             elif name == "notebooks":

@@ -19,8 +19,8 @@ from pipeline_magic.errors import DefinitionError, quoted, refuse, suggest
 from pipeline_magic.graph import Pipeline, is_parameter
 from pipeline_magic.notebook.document import module_name
 from pipeline_magic.project import modules, registry
-from pipeline_magic.project.config import Config
 from pipeline_magic.project.exports import Batch, export_all, open_documents
+from pipeline_magic.project.from_kedro.loading import KedroConfig, config_type
 from pipeline_magic.project.front import Front, Overlay
 from pipeline_magic.project.hooks import project_plugins
 from pipeline_magic.project.layout import Layout
@@ -43,7 +43,14 @@ class Snapshot:
         self.overlay = front.overlay() if is_live else Overlay()
         cells = [*(front.config() if is_live else ()), *batch.config]
         self.plugins: Sequence[object] = ()
-        self.config = Config(layout, request.env, cells, self.replaced, request.params)
+        self.config = config_type(layout)(layout, request.env, cells, self.replaced, request.params)
+        #: The same, in a project that Kedro loads.
+        self.kedro = self.config if isinstance(self.config, KedroConfig) else None
+
+    def add_plugins(self, plugins: Sequence[object]) -> None:
+        self.plugins = plugins
+        if self.kedro:
+            self.kedro.plugins, self.kedro.load_versions = plugins, self.request.load_versions
 
     @cached_property
     def _named(self) -> dict[str, Pipeline]:
@@ -67,12 +74,18 @@ class Snapshot:
 
     @cached_property
     def hooks(self) -> Hooks:
+        if self.kedro:
+            return self.kedro.hooks
         with registry.importing(self.layout):
             return Hooks.of([*project_plugins(self.layout), *self.plugins])
 
     @cached_property
     def pipelines(self) -> dict[str, Pipeline]:
-        found = registry.registered(self.layout, self.replaced, self.hooks)
+        if self.kedro:
+            found = registry.completed(self.kedro.registered, self.layout, self.replaced)
+            self.warnings += self.kedro.warnings
+        else:
+            found = registry.registered(self.layout, self.replaced, self.hooks)
         if self.tasks:
             found = _joined(found, dict.fromkeys(["tasks", DEFAULT], self.tasks.pipeline))
         for layer in (self.overlay.pipelines, self._named):
@@ -169,7 +182,7 @@ def _overlaid(pipelines: Mapping[str, Pipeline], layer: Mapping[str, Pipeline]) 
 def snapshot(
     layout: Layout, request: Request, front: Front, given: Mapping[str, Pipeline]
 ) -> Iterator[Snapshot]:
-    modules.activate(layout.root, front.folders())
+    modules.activate(layout.root, [*front.folders(), layout.src])
     modules.refresh()
     documents = open_documents(layout, request.notebooks)
     batch = export_all(layout, documents, request.env) if documents else Batch(layout, [], set())

@@ -11,7 +11,6 @@ from typing import Any
 
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.project.layout import Layout
-from pipeline_magic.project.writing import read_text
 
 _KEYS = ("package_name", "project_name", "kedro_init_version", "source_dir", "tools", "example_pipeline")
 _TABLE = re.compile(r"^\[tool\.kedro\].*?(?=^\s*\[|\Z)", re.MULTILINE | re.DOTALL)
@@ -159,17 +158,11 @@ def _table(text: str) -> dict[str, Any]:
     return dict(tomllib.loads(text).get("tool", {}).get("kedro", {}))
 
 
-def is_kedro_project(layout: Layout) -> bool:
-    """Whether pyproject.toml declares a project of Kedro 1."""
-    table = _table(read_text(layout.root / "pyproject.toml") or "")
-    return str(table.get("kedro_init_version")).startswith("1.")
-
-
 def pyproject(layout: Layout, text: str) -> str:
     """With a `[tool.kedro]` that Kedro 1 takes, and all else as it is."""
     old = _table(text)
     new = {"package_name": layout.package, "project_name": old.get("project_name", layout.root.name)}
-    new["kedro_init_version"] = old["kedro_init_version"] if is_kedro_project(layout) else "1.0.0"
+    new["kedro_init_version"] = old["kedro_init_version"] if layout.is_for_kedro else "1.0.0"
     new |= {key: old[key] for key in _KEYS[3:] if key in old}
     if new == old:
         return text

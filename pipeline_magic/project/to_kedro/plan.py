@@ -41,7 +41,7 @@ class KedroPlan:
 
     def __init__(self, batch: Batch, config: Config, whole: bool, overwrite: bool) -> None:
         self._batch, self._layout = batch, batch.layout
-        self._is_leaving = not files.is_kedro_project(batch.layout)
+        self._is_leaving = not batch.layout.is_for_kedro
         self.problems: list[str] = []
         self.notes: list[str] = []
         #: The notebooks' files, translated.
