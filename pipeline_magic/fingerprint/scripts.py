@@ -18,6 +18,7 @@ from pipeline_magic.fingerprint.files import stamp, visible
 from pipeline_magic.fingerprint.hashing import digest_bytes, digest_plain
 from pipeline_magic.fingerprint.pieces import Piece
 from pipeline_magic.source.scope import FUNCTIONS, imports_of
+from pipeline_magic.source.strings import called_name
 from pipeline_magic.source.text import canonical
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -57,8 +58,12 @@ def text_piece(label: str, text: str, nodes: Sequence[ast.AST] = ()) -> Piece:
     """`nodes` is the syntax of what runs, where that is Python."""
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     # Of all that code can do, only the date matters here: the process is watched for the rest.
-    dated = habits.in_syntax(nodes) & {habits.ASKS_THE_DATE}
-    return Piece(label, digest_plain(text), sources=[text], texts=texts, habits=set(dated))
+    dated = set(habits.in_syntax(nodes) & {habits.ASKS_THE_DATE})
+    called = {called_name(node) or "" for node in nodes if isinstance(node, ast.Call)}
+    dated.update(
+        each for name in called for each in habits.of_library(("", name)) if each == habits.PARSES_DATES
+    )
+    return Piece(label, digest_plain(text), sources=[text], texts=texts, habits=dated)
 
 
 def command_habits(command: str) -> set[str]:
@@ -194,6 +199,8 @@ class Mentions:
 def _is_needed(statement: ast.stmt, words: set[str]) -> bool:
     if not isinstance(statement, FUNCTIONS) or statement.decorator_list or statement.name.startswith("__"):
         return True
+    if any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(statement.args)):
+        return True  # a default is computed on import
     return statement.name in words or not _DYNAMIC.isdisjoint(words)
 
 

@@ -48,6 +48,9 @@ class TaskCode:
     def pieces(self) -> Iterator[Piece]:
         piece = text_piece(OWN_CODE, self._identity(), list(ast.walk(self._tree)))
         piece.packages = set(self.imports.packages)
+        # A native driver connects unseen.
+        if any(habits.CONNECTS in habits.of_library((package, "")) for package in piece.packages):
+            piece.habits.add(habits.CONNECTS)
         if not self._is_watched:
             # As for a library that opens files unseen, each text that names a file counts as a read.
             piece.packages.add(self._task.source.suffix)

@@ -24,14 +24,14 @@ from pipeline_magic.fingerprint.pieces import Piece
 from pipeline_magic.fingerprint.scripts import Composite
 from pipeline_magic.fingerprint.watch import report, watching
 from pipeline_magic.project.task_code import TaskCode
-from pipeline_magic.project.task_watch import ScriptWatch
+from pipeline_magic.project.task_watch import ScriptWatch, databases_watched
 from pipeline_magic.tasks import earlier
 from pipeline_magic.tasks.calls import resolve
 from pipeline_magic.tasks.clients import client_of
 from pipeline_magic.tasks.relations import RelationDataset
 from pipeline_magic.tasks.secrets import masked
 from pipeline_magic.tasks.sql import run_sql
-from pipeline_magic.tasks.task import Product, Task, TaskError, Upstream
+from pipeline_magic.tasks.task import Product, Relation, Task, TaskError, Upstream
 
 
 class TaskFunction(Composite):
@@ -95,7 +95,7 @@ class TaskFunction(Composite):
         except BaseException as error:
             report(_disown, files)
             shown = str(error) if isinstance(error, TaskError) else "".join(traceback.format_exception(error))
-            if (safe := masked(shown, task.secrets)) != shown:
+            if isinstance(error, Exception) and (safe := masked(shown, task.secrets)) != shown:
                 raise TaskError(safe) from None
             raise
         if not task.function:
@@ -107,14 +107,23 @@ class TaskFunction(Composite):
 
         wrapper = workers.wrapper()
         with watching(Observed()):  # starting its process is no part of the task
-            watch = ScriptWatch(wrapper, frozenset(map(str, self._code.imports.modules)))
+            watch = ScriptWatch(wrapper, frozenset(map(str, self._code.imports.modules)), self._own_files())
             parameters = self.parameters(upstream)
             run_script(self.task, parameters, peers=self._peers, wrap=watch, on_cell=report_progress)
 
     def _run_function(self, upstream: Upstream) -> None:
         given = {"product": self.task.product, **({"upstream": upstream} if upstream else {})}
         # The tasks of a grid share their values.
-        resolve(str(self.task.function))(**copy.deepcopy({**given, **self.task.params}))
+        arguments = copy.deepcopy({**given, **self.task.params})
+        with databases_watched(self._own_files()):
+            resolve(str(self.task.function))(**arguments)
+
+    def _own_files(self) -> list[Path] | None:
+        """None for a task that makes or takes tables: those are checked, and not their whole database."""
+        kinds: set[type] = set()
+        _mapped({"own": self.task.product, "upstream": self._upstream}, lambda each: kinds.add(type(each)))
+        files = [product for product in self.task.products.values() if isinstance(product, Path)]
+        return None if Relation in kinds else files
 
     def _run_sql(self, upstream: Upstream) -> None:
         with watching(Observed()):

@@ -1,4 +1,4 @@
-"""Watching a script task, in the process where it runs."""
+"""Watching a task, in the process where it runs."""
 
 from __future__ import annotations
 
@@ -6,26 +6,31 @@ import builtins
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from pipeline_magic.fingerprint import habits, natives, reads
 from pipeline_magic.fingerprint.callers import Caller
+from pipeline_magic.fingerprint.files import stamp
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.observed import Observed
-from pipeline_magic.fingerprint.ownership import is_installed, is_user_module, is_user_namespace
+from pipeline_magic.fingerprint.ownership import is_installed, is_user_file, is_user_module, is_user_namespace
 from pipeline_magic.fingerprint.patches import watching_readers
 from pipeline_magic.fingerprint.pieces import Piece
 from pipeline_magic.fingerprint.scripts import command_habits
-from pipeline_magic.fingerprint.watch import report
+from pipeline_magic.fingerprint.watch import path_of, report
 from pipeline_magic.project import modules
 from pipeline_magic.tasks.scripts.job import Cells
 
 _WORD = re.compile(r"\w+")
+_products: ContextVar[Sequence[Path] | None] = ContextVar("products", default=None)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class ScriptWatch:
     watched: Callable[[Any], Callable[[], None]]
     #: The modules that are in the task's fingerprint already.
     known: frozenset[str]
+    #: For `databases_watched`.
+    products: Sequence[Path] | None
     #: As a later check will find them. The shell and the script set more.
     variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
 
@@ -43,15 +50,18 @@ class ScriptWatch:
     def _run(self, cells: Cells) -> None:
         modules.install()
         _watch_commands()
-        before = set(sys.modules)
-        with _imports_watched(cells.code, self.known):
+        before, executed = set(sys.modules), _executed_files()
+        with _imports_watched(cells.code, self.known), databases_watched(self.products):
             cells()
-        report(self._note_modules)
+        report(self._note_modules, executed)
         report(_note_libraries, before)
         report(self._note_variables)
 
-    def _note_modules(self, observed: Observed, by: Caller) -> None:
+    def _note_modules(self, observed: Observed, by: Caller, executed: Mapping[str, str]) -> None:
         imported = dict(modules.imported())
+        for path in executed.keys() - imported.keys():
+            if not observed.is_own(path):
+                observed.opened.setdefault(path, executed[path])
         for while_importing in imported.values():
             observed.merge(while_importing)
         # Code that was found by name, by `%run` or through an edited `sys.path` may call anything.
@@ -76,15 +86,55 @@ class ScriptWatch:
 
 
 def _watch_commands() -> None:
-    """Aliases such as `%cat`, and a helper's `get_ipython().system`, are not in the script's text."""
-    shell = vars(sys.modules["ipykernel.zmqshell"])
-    system = shell["system"]
+    """IPython starts `!command` and `%cat` through a terminal, and `%%bash` from a thread of its own."""
 
-    def watched(command: str) -> Any:
-        report(lambda observed, by: observed.habits.update(command_habits(command)))
-        return system(command)
+    def watched(start: Callable[..., Any], command: Any, *rest: Any, **options: Any) -> Any:
+        report(lambda observed, by: observed.habits.update(command_habits(str(command))))
+        return start(command, *rest, **options)
 
-    shell["system"] = watched
+    for module, name in [("ipykernel.zmqshell", "system"), ("asyncio", "create_subprocess_exec")]:
+        owner = vars(sys.modules[module])
+        owner[name] = partial(watched, owner[name])
+
+
+def _executed_files() -> dict[str, str]:
+    """Fills up with stamps. `runpy` and `spec_from_file_location` read a file as an import does, unseen."""
+    found: dict[str, str] = {}
+
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        file = getattr(args[0], "co_filename", "") if event == "exec" else ""
+        if file.endswith(".py") and is_user_file(file):
+            report(lambda observed, by: found.setdefault(os.path.abspath(file), stamp(file)))
+
+    sys.addaudithook(audit)
+    return found
+
+
+@contextmanager
+def databases_watched(products: Sequence[Path] | None) -> Iterator[None]:
+    """A SQLite file is no download, so it counts as read unless it is one of `products`. None: none does."""
+    _listen_for_databases()
+    token = _products.set(products)
+    try:
+        yield
+    finally:
+        _products.reset(token)
+
+
+@cache
+def _listen_for_databases() -> None:
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        if event == "sqlite3.connect" and (products := _products.get()) is not None:
+            report(note, os.fsdecode(args[0]), products)
+
+    def note(observed: Observed, by: Caller, name: str, products: Sequence[Path]) -> None:
+        file = unquote(urlsplit(name).path) if name.startswith("file:") else name
+        path = path_of(observed, by, file) if file not in ("", ":memory:") else None
+        if path and not any(map(Path(path).is_relative_to, products)):
+            observed.opens(path)
+            observed.glance(reads.STATUS, f"{path}-wal")
+
+    sys.addaudithook(audit)
 
 
 def _note_libraries(observed: Observed, by: Caller, before: set[str]) -> None:

@@ -136,7 +136,7 @@ class Tasks:
                 f"{task.place}: the upstream `{name}` of task `{task.name}` is neither a task nor a local "
                 f"file or table in the catalog.{near or ' Check its name, or give it a catalog entry.'}"
             ]
-        return found, [name]
+        return found, [name] if found else []
 
 
 def _relations(task: Task) -> Iterator[Relation]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import re
 import traceback
 from collections.abc import Callable, Mapping
@@ -32,7 +33,8 @@ def resolve(dotted_path: str) -> Callable[..., Any]:
 def load(dotted_path: str, root: Path) -> Callable[..., Any]:
     """As `resolve`, but every failure is a faulty definition."""
     try:
-        return resolve(dotted_path)
+        inspect.signature(found := resolve(dotted_path))
+        return found
     except Exception as error:
         cause = explained(error, root)
         if isinstance(error, ModuleNotFoundError) and f"{dotted_path}.".startswith(f"{error.name}."):

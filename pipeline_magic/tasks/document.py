@@ -56,6 +56,12 @@ class Section:
             raise self.error(key, f"`{key}` takes {wanted}.")
         return default if value is None else value
 
+    def file_at(self, key: str, folder: Path) -> Path | None:
+        name = self.get(key, str, "a file's path")
+        if name and not os.path.isfile(folder / name):
+            raise self.error(key, f"there is no file {name}. Check the path.")
+        return folder / name if name else None
+
     def mapping(self, key: str) -> Section:
         return replace(self.child(key), values=self.get(key, dict, "`name: value` lines", {}))
 
@@ -89,6 +95,8 @@ def read_document(path: Path, root: Path, faults: list[str]) -> Section:
 
 def _note_lines(node: yaml.Node | None, keys: _Keys, lines: dict[_Keys, int]) -> Iterator[str]:
     """Yields a fault for each key that is there twice."""
+    if isinstance(node, yaml.ScalarNode) and "\0" in node.value:
+        raise yaml.MarkedYAMLError(problem="a null character", problem_mark=node.start_mark)
     if isinstance(node, yaml.SequenceNode):
         for index, item in enumerate(node.value):
             lines[*keys, str(index)] = item.start_mark.line + 1

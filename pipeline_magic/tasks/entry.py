@@ -81,13 +81,13 @@ class Entry:
     def _find_source(self) -> None:
         section, text = self._section, self._text
         if self._kind != "function":
-            if not self._source.is_file():
+            if not os.path.isfile(self._source):
                 near = suggest(self._source.name, [path.name for path in self._source.parent.glob("*")])
                 raise section.error("source", f"there is no file {text}.{near or ' Create it.'}")
             return
         if not text:
             raise section.error(None, "this task has no `source`. Add a file's path or `module.function`.")
-        if not calls.DOTTED.fullmatch(text) or self._source.is_file():
+        if not calls.DOTTED.fullmatch(text) or os.path.isfile(self._source):
             raise section.error(
                 "source", f"`{text}` is not supported. Use `module.function`, or a file: {', '.join(_KINDS)}."
             )
@@ -239,7 +239,7 @@ class Entry:
             keys = [None] * is_report
         elif not named and "nb" not in products:
             keys = []
-        found = [products.get(key and str(key)) for key in keys]
+        found = [products.get(None if key is None else str(key)) for key in keys]
         notebooks = tuple(p for p in found if isinstance(p, Path) and p.suffix in (".ipynb", ".html"))
         if len(notebooks) < len(found):
             raise section.error(

@@ -50,9 +50,9 @@ class Placeholders:
         document = replace(document, values=document.values or {})
         meta = document.mapping("meta")
         meta.allow(["import_from"])
-        if base := meta.get("import_from", str, "a file's path"):
-            if (file := (path.parent / base).resolve()) in importers:
-                raise meta.error("import_from", f"{base} imports this file in turn. Remove one import.")
+        if base := meta.file_at("import_from", path.parent):
+            if (file := base.resolve()) in importers:
+                raise meta.error("import_from", f"{base.name} imports this file in turn. Remove one import.")
             self._read(file, (*importers, file))
         for key in document.values:
             if key == "_module":

@@ -48,8 +48,7 @@ class Settings:
                 meta.fault(key, f"`{key}: true` is not supported. {remedy}")
         self.extract_upstream = meta.get("extract_upstream", bool, "true or false", True)
         self.relative_to_source = meta.get("product_relative_to_source", bool, "true or false", False)
-        if imported := meta.get("import_tasks_from", str, "a file's path"):
-            self.imported = self.root / imported
+        self.imported = meta.file_at("import_tasks_from", self.root)
         defaults = meta.mapping("product_default_class")
         defaults.allow(TASK_CLASSES)
         self.product_classes = {key: choice(defaults, key, PRODUCT_CLASSES) for key in defaults.values}

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import uuid
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+
+import xxhash
 
 from pipeline_magic.catalog import AbstractDataset
 from pipeline_magic.errors import DatasetError, DefinitionError
@@ -79,7 +80,7 @@ class SourcesDataset(AbstractDataset):
         listed = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name"
         for name, definition in connection.exec_driver_sql(listed).all():
             if name.lower() in names and skipped.isdisjoint([(None, name), ("main", name)]):
-                digest = hashlib.sha256(definition.encode())
+                digest = xxhash.xxh3_128(definition.encode())
                 quoted = connection.dialect.identifier_preparer.quote_identifier(name)
                 rows = connection.connection.cursor().execute(f"SELECT * FROM {quoted}")
                 for row in rows:
@@ -96,7 +97,7 @@ class SourcesDataset(AbstractDataset):
         functions = connection.execute(text(_POSTGRES_FUNCTIONS), wanted).all()
         if not all(is_immutable for is_immutable, _ in functions):
             return None
-        found = {"functions": hashlib.sha256(repr(functions).encode()).hexdigest()} if functions else {}
+        found = {"functions": xxhash.xxh3_128_hexdigest(repr(functions).encode())} if functions else {}
         quote = connection.dialect.identifier_preparer.quote_identifier
         for schema, name, is_visible in sorted(connection.execute(text(_POSTGRES_RELATIONS), wanted)):
             if (schema, name) not in skipped and not (is_visible and (None, name) in skipped):
@@ -118,6 +119,6 @@ def _postgres_digest(connection: Connection, table: str) -> str:
     columns = connection.exec_driver_sql(f"SELECT * FROM {table} LIMIT 0").cursor.description
     described = [tuple(column) for column in columns or ()]
     totals = f"SELECT count(*), sum(hashtextextended(ROW(t.*)::text, 0)) FROM {table} t"
-    return hashlib.sha256(
+    return xxhash.xxh3_128_hexdigest(
         repr((described, tuple(connection.exec_driver_sql(totals).one()))).encode()
-    ).hexdigest()
+    )

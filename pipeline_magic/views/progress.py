@@ -38,10 +38,10 @@ class Progress:
                 self.running.pop(report.name, None)
             case NodeStarted(name):
                 self.running[name] = ""
-                self.draw()
+                self.advance(name, True)
             case NodeProgress(name, done, total):
                 self.running[name] = f" (cell {done}/{total})"
-                self.draw()
+                self.advance(name, done == total)
             case RunStarted(nodes, added):
                 self.total, self.added = len(nodes), added
                 self.start()
@@ -62,8 +62,12 @@ class Progress:
     def start(self) -> None:
         """The run's nodes are known."""
 
+    def advance(self, name: str, is_milestone: bool) -> None:
+        """A milestone is a node's start, or the end of its last cell."""
+        self.draw()
+
     def draw(self) -> None:
-        """A node has started."""
+        """What is running has changed."""
 
     def finish(self, result: RunResult) -> None:
         """The run is over, in whatever way."""
@@ -82,7 +86,8 @@ class TerminalProgress(Progress):
         super().__init__(tabulate)
         self._bar: Any = None
         self._errors = sys.stderr
-        self._last_line, self._last_name = 0.0, ""
+        self._last_line = 0.0
+        self._numbers: dict[str, int] = {}
 
     def start(self) -> None:
         if not self._errors.isatty():
@@ -104,15 +109,14 @@ class TerminalProgress(Progress):
         self._task = self._bar.add_task("", total=self.total)
         self._bar.start()
 
-    def draw(self) -> None:
+    def advance(self, name: str, is_milestone: bool) -> None:
         if self._bar:
             self._bar.update(self._task, completed=len(self.done), description=self.activity)
             return
-        name, cells = list(self.running.items())[-1]
-        is_new = self.total <= 100 and name != self._last_name
-        if is_new or time.monotonic() - self._last_line > self._LINE_SECONDS:
-            self._last_line, self._last_name = time.monotonic(), name
-            print(f"[{len(self.done) + len(self.running)}/{self.total}] {name}{cells}", file=self._errors)
+        number = self._numbers.setdefault(name, len(self.done) + len(self.running))
+        if (is_milestone and self.total <= 100) or time.monotonic() - self._last_line > self._LINE_SECONDS:
+            self._last_line = time.monotonic()
+            print(f"[{number}/{self.total}] {name}{self.running[name]}", file=self._errors)
 
     def finish(self, result: RunResult) -> None:
         if self._bar:

@@ -259,3 +259,34 @@ def test_threads_run_scripts_at_once(project, monkeypatch):
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(run, range(3)))
     assert results == [(f"met {me}\n", [(done, 3) for done in range(4)]) for me in range(3)]
+
+
+def test_every_runner_builds_scripts_functions_and_sql_to_the_same_products(project):
+    project.write(
+        "pipeline.yaml",
+        """
+        - {source: job.py, name: job-, product: {nb: out/job.ipynb, data: out/n.txt}, grid: {n: [1, 2]}}
+        - {source: one.sql, product: out/one.csv, client: steps.database}
+        - {source: steps.total, product: out/total.txt}
+        """,
+    )
+    project.write("job.py", PARAMETERS + "open(product['data'], 'w').write(str(n) + open('unit').read())")
+    project.write("one.sql", "SELECT 1 AS one")
+    project.write(
+        "steps.py",
+        """
+        def database(): return "sqlite://"
+        def total(product, upstream):
+            files = [*(each["data"] for each in upstream["job-*"].values()), upstream["one"]]
+            product.write_text("".join(file.read_text() for file in files))
+        """,
+    )
+    project.write("unit", "m")
+    first = project.cli("build", "--partially", "job-0")
+    assert "[1/1] job-0 (cell 3/3)" in first.err
+    assert first.out.split()[:5] == ["name", "Ran?", "Elapsed", "(s)", "Percentage"]
+    for unit, flags in [("kg", ["--parallel"]), ("s", ["--runner", "thread"])]:
+        project.write("unit", unit)
+        assert {"job-0", "job-1", "total"} <= set(project.run(*flags, "--workers", 2).ran)
+        assert project.read("out/total.txt") == f'1{unit}\n2{unit}\n"one"\n"1"\n'
+        assert project.run().ran == []

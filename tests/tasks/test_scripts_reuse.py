@@ -1,7 +1,9 @@
 """What makes a script run again. The stories are tasks of one project, so three builds tell them all."""
 
 import json
+import sqlite3
 import threading
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -50,11 +52,26 @@ RERUN = {
         "import pickle, @_m\nvalue = pickle.loads(b'c@_m\\n' + bytes([102]) + b'\\n.')()", {"@_m.py": HELPER}
     ),
     "run_magic": Story(
-        "import @_m\n# %run @_r.py", {"@_m.py": HELPER, "@_r.py": "import @_m\nvalue = @_m.f()"}
+        "import @_m\nget_ipython().run_line_magic('run', '@_r.py')",
+        {"@_m.py": HELPER, "@_r.py": "import @_m\nvalue = @_m.f()"},
     ),
     "in_a_magic": Story("import @_m\n# %time value = @_m.f()", {"@_m.py": HELPER}),
     "docstring": Story("import @_m\nvalue = @_m.__doc__", {"@_m.py": "'old'"}),
     "module_as_text": Story("import @_m\nvalue = open(@_m.__file__).read()[2:5]", {"@_m.py": "# old"}),
+    "run_module": Story("import runpy\nvalue = runpy.run_module('@_m')['f']()", {"@_m.py": HELPER}),
+    "by_location": Story(
+        """
+        import importlib.util
+        spec = importlib.util.spec_from_file_location('m', '@' + '_m.py')
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+        value = module.f()
+        """,
+        {"@_m.py": HELPER},
+    ),
+    "unused_default": Story("from @_m import value", {"@_m.py": "def f(a=(value := 'old')): ..."}),
+    "database": Story(
+        "import sqlite3\nvalue = sqlite3.connect('shop' + '.db').execute('SELECT a FROM t').fetchone()[0]"
+    ),
     "file": Story("value = open('@' + '.txt').read().strip()", {"@.txt": "old"}),
     "file_at_import": Story(
         "from @_m import value", {"@_m.py": "value = open('@.txt').read()[:3]", "@.txt": "old"}
@@ -105,12 +122,17 @@ REUSED = {
     ),
     "own_file": Story("open('@.tmp', 'w').write('1')\nvalue = open('@.tmp').read()"),
     "chore": Story("# !mkdir -p @_d\nvalue = 1"),
+    "own_database": Story(
+        "import sqlite3, os\nsqlite3.connect(product['data']).close()\nos.remove(product['data'])\nvalue = 1"
+    ),
     "timed": Story("import time\nstart = time.time()\nvalue = 1"),
 }
 ALWAYS = {
     "date": Story("import datetime\nvalue = datetime.date.today()"),
     "program": Story("import subprocess\nvalue = subprocess.run(['true'])"),
     "shell": Story("# !mkdir -p @_d && true\nvalue = 1"),
+    "parsed_date": Story("import numpy\nEND = 'today'\nvalue = numpy.datetime64(END)"),
+    "bash": Story("get_ipython().run_cell_magic('bash', '', 'true')\nvalue = 1"),
     "alias": Story("get_ipython().run_line_magic('ls', '')\nvalue = 1"),
     # Jupytext takes this for a command, which must not wait for input.
     "shebang": Story("#!/usr/bin/env cat\nvalue = 1"),
@@ -128,6 +150,8 @@ def builds(tmp_path_factory):
         task["product"] |= {"nb": f"out/{name}.ipynb"} if story.notebook else {}
         tasks.append(task | ({} if story.notebook else {"class": "ScriptRunner"}))
     project.write("pipeline.yaml", json.dumps({"tasks": tasks}))
+    database = sqlite3.connect(project / "shop.db", isolation_level=None)
+    database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 'old' AS a")
     project.run(env={"STORY": "old"})
     again = project.run(env={"STORY": "old"})
     for path in written:
@@ -135,7 +159,9 @@ def builds(tmp_path_factory):
     for name, story in STORIES.items():
         for file, text in story.appear.items():
             project.write(file.replace("@", name), text)
-    return project, again, project.run(env={"STORY": "new"})
+    with closing(database):
+        database.execute("UPDATE t SET a = 'new'")
+        return project, again, project.run(env={"STORY": "new"})
 
 
 @pytest.mark.parametrize("name", RERUN)

@@ -185,6 +185,11 @@ def test_a_parameter_between_quotes_stays_text(shop):
     shop.edit("pipeline.yaml", "d'Or; 5% :x", "x' OR region <> 'x")
     shop.go()
     assert shop.totals() == []
+    shop.edit(
+        "big.sql", "'{{region}}'", """'{{region | upper}}' OR region IN ('{{[region] | join("', '")}}')"""
+    )
+    shop.go()
+    assert shop.totals() == []
 
 
 def test_parquet_dumps_keep_types_across_chunks_and_without_rows(shop):

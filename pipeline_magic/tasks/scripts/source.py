@@ -58,11 +58,11 @@ def read_script(path: Path) -> Script:
 
     try:
         notebook = jupytext.reads(text, {"extension": path.suffix})
+        return _script(path, json.loads(json.dumps(notebook, default=str)), text)
     except Exception as error:
         raise TaskError(
             f"{path.name}: Jupytext cannot read it ({error}). Fix its header or markers."
         ) from None
-    return _script(path, json.loads(json.dumps(notebook, default=str)), text)
 
 
 def skim(path: Path) -> Script:
@@ -107,6 +107,8 @@ def _script(path: Path, notebook: dict[str, Any], text: str | None) -> Script:
         )
         for n, cell in enumerate(notebook["cells"], 1)
     ]
+    if not all(isinstance(tag, str) for cell in cells for tag in cell.tags):
+        raise TypeError("a cell's tags are not texts")
     if text is not None:
         _locate(cells, text.split("\n"))
     metadata = notebook.get("metadata", {})
