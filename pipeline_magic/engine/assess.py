@@ -88,6 +88,7 @@ class Assessor:
             node, slot, self.folders[node.name], reach, parts, digest_plain(parts), self.store.latest(slot)
         )
         always = [reason for rule in reasons.ALWAYS for reason in rule(node, reach)]
+        always += self.hooks.always(reach)
         if self.plan.force and node.name in self.plan.asked:
             verdict.reasons = [reasons.FORCED]
         elif always:

@@ -29,6 +29,8 @@ _EVENTS = {
     "after_node_run": "outputs",
     "before_dataset_saved": "data",
 }
+_AT_THE_START = ("after_context_created", "after_catalog_created", "before_pipeline_run")
+_HOLDING_PARAMETERS = {"catalog", "context", "parameters", "feed_dict"}
 _UNRECORDED = ("catalog", "run_id", "session_id")
 _ATTRIBUTE = "attribute"
 _WORD = re.compile(r"\w+")
@@ -48,19 +50,30 @@ class HookCode:
         self._changers = Reach([])
         self._doubts: list[str] = []
         self._state: list[tuple[str, object, str, Any]] = []
-        for event, argument in _EVENTS.items():
+        #: Whether a hook seeds a generator or sets a library's options, which holds only in this process.
+        self.sets_state = False
+        self._seeder = ""
+        for event in (*_AT_THE_START, *_EVENTS):
             for each in self.hooks.implementations(event):
-                self._add(event, argument, each.function, workspace)
+                self._add(event, each.function, workspace)
 
-    def _add(self, event: str, argument: str, hook: Any, workspace: Workspace) -> None:
+    def _add(self, event: str, hook: Any, workspace: Workspace) -> None:
         function = getattr(hook, "__func__", hook)
         label, used = f"hook `{getattr(function, '__qualname__', event)}`", _used(function)
-        if argument not in used and event != "before_node_run":
+        takes_data = _EVENTS.get(event) in used
+        if not (takes_data or event in (*_AT_THE_START, "before_node_run")):
             return
         is_users = is_user_namespace(getattr(inspect.unwrap(function), "__globals__", {}))
         owner = hook.__self__ if is_users and inspect.ismethod(hook) else None
         reach, state = self._reach(function, owner, label)
-        if argument in used or (event == "before_node_run" and _steers(function, reach)):
+        sets_state = bool(reach.habits & {habits.SEEDS, habits.SETS_OPTIONS})
+        self.sets_state |= sets_state
+        if event in _AT_THE_START:
+            # What else it does to nodes, parameters or datasets is seen when those are judged.
+            if not sets_state:
+                return
+            self._seeder = label if habits.SEEDS in reach.habits else self._seeder
+        elif takes_data or sets_state or _steers(function, reach):
             self.events.add(event)
             self._changers += reach
             self._state += [(label, owner, name, value) for name, value in state.items()]
@@ -72,9 +85,14 @@ class HookCode:
             reach = Reach([piece for piece in reach.pieces if not _may_be_notes(piece)])
         key = f"{reasons.CODE}:{label}"
         self._parts[key] = digest_plain((self._parts.get(key), reach.parts))
-        if is_users and "catalog" in used:
+        if is_users and used & _HOLDING_PARAMETERS:
             key = f"{reasons.CODE}:a parameter that {label} can read"
             self._parts[key] = self._code.of(workspace.parameter("parameters")).digest()
+
+    def always(self, reach: Reach) -> Iterator[str]:
+        """The numbers that a node draws from one stream depend on which nodes drew before it."""
+        if self._seeder and habits.USES_RANDOM in reach.habits:
+            yield f"it draws from what {self._seeder} seeds once; seed in before_node_run instead"
 
     def _reach(self, function: Any, owner: object, label: str) -> tuple[Reach, dict[str, Any]]:
         """With those attributes of its object that it names. The others are for the object's other hooks."""
@@ -172,10 +190,10 @@ def _used(function: Any) -> set[str]:
 
 
 def _steers(function: Any, reach: Reach) -> bool:
-    """Whether a `before_node_run` may return inputs, wrap the function or set a library's state."""
+    """Whether a `before_node_run` may return inputs or wrap the function."""
     if not hasattr(function, "__code__") or inspect.isgeneratorfunction(function):
         return True
-    if reach.habits & {habits.SEEDS, habits.SETS_OPTIONS} or any(map(_WRAPS.search, reach.sources.values())):
+    if any(map(_WRAPS.search, reach.sources.values())):
         return True
     steps = list(dis.get_instructions(function))
     for before, step in pairwise(steps):

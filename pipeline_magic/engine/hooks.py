@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from pipeline_magic.errors import DefinitionError, suggest
+from pipeline_magic.graph import Node
 
 if TYPE_CHECKING:
     from pluggy import PluginManager
@@ -29,7 +30,7 @@ class Hooks:
         #: The arguments that are the same for every event of a run, such as `catalog`.
         self.shared: dict[str, Any] = {}
         #: Gives each final output's dataset, which is what `run_result` holds in Kedro.
-        self.dataset_of: Callable[[str], object] | None = None
+        self.dataset_of: Callable[[Node, str], object] | None = None
 
     @classmethod
     def of(cls, plugins: Iterable[object]) -> Hooks:
@@ -69,8 +70,8 @@ class Hooks:
         if not self.implementations(event):
             return []
         if event == "after_pipeline_run" and self.dataset_of:
-            outputs = sorted(arguments["pipeline"].outputs())
-            arguments["run_result"] = {name: self.dataset_of(name) for name in outputs}
+            makers, outputs = arguments["pipeline"].producers, sorted(arguments["pipeline"].outputs())
+            arguments["run_result"] = {name: self.dataset_of(makers[name][0], name) for name in outputs}
         return self._deliver(event, self.shared | arguments)
 
     def _deliver(self, event: str, arguments: dict[str, Any]) -> list[Any]:

@@ -7,12 +7,10 @@ import dataclasses
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipeline_magic.catalog import AbstractDataset, DataCatalog, MemoryDataset
-from pipeline_magic.catalog.custom import LambdaDataset
+from pipeline_magic.catalog import AbstractDataset
 from pipeline_magic.engine import scheduler
 from pipeline_magic.engine.events import Listener, RunResult, Status
 from pipeline_magic.engine.hooks import Hooks
@@ -166,7 +164,6 @@ class Context:
         if hooks.manager:
             flags = now.request.as_kedro_params() | {"project_path": str(layout.root)}
             hooks = hooks.for_run(catalog, flags)
-            hooks.dataset_of = partial(self._dataset, catalog)
             if not now.kedro:
                 with registry.importing(layout):
                     announce(hooks, self, now.config, now.request)
@@ -181,10 +178,6 @@ class Context:
             offline,
             hooks=hooks,
         )
-
-    def _dataset(self, catalog: DataCatalog, name: str) -> AbstractDataset:
-        stored = LambdaDataset(partial(self.catalog.load, name), None)
-        return stored if isinstance(found := catalog.get(name), MemoryDataset | None) else found
 
     def __repr__(self) -> str:
         return f"<Context of {self.root}>"

@@ -24,6 +24,7 @@ from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.generated import Mark, read_mark
 from pipeline_magic.project.layout import Layout, find_root
 from pipeline_magic.project.registry import registry_file
+from pipeline_magic.project.typed_secrets import typed_secrets
 from pipeline_magic.project.writing import read_text, write
 from pipeline_magic.store import Store
 
@@ -66,6 +67,7 @@ def convert(
     config.sets("")  # raises if a parameter is set twice
     specs = [spec for each in batch.exports for spec in each.specs]
     problems = [*clashes(specs), *_clashes_with_modules(batch), *_misrooted(batch, config)]
+    problems += typed_secrets(batch)
     kedro = None
     if target == "kedro" or (target is None and is_kedros):
         from pipeline_magic.project.to_kedro.plan import KedroPlan

@@ -6,13 +6,16 @@ import copy
 import importlib
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 from pipeline_magic.catalog import DataCatalog, MemoryDataset
+from pipeline_magic.catalog.custom import LambdaDataset
 from pipeline_magic.engine.hooks import Hooks
 from pipeline_magic.engine.workspace import Workspace
-from pipeline_magic.graph import is_parameter
+from pipeline_magic.errors import DatasetError
+from pipeline_magic.graph import Node, is_parameter
 from pipeline_magic.project.config import Config
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.request import Request
@@ -83,6 +86,19 @@ class CatalogWithParameters:
 @dataclass(frozen=True)
 class HookedWorkspace(Workspace):
     """Parameters are read from the catalog that hooks see, where a hook may have set them."""
+
+    def __post_init__(self) -> None:
+        self.hooks.dataset_of = self._dataset
+
+    def _dataset(self, maker: Node, name: str) -> object:
+        def load() -> Any:
+            with closing(self.open_store()) as store:
+                record = store.latest(self.slot(maker))
+                if not (record and record.outputs[name].checksum):
+                    raise DatasetError(f"`{name}` could not be stored. Take it in after_node_run.")
+                return store.values.get(record.outputs[name], self.home(maker))
+
+        return self.hooks.shared["catalog"][name] if self.is_catalogued(name) else LambdaDataset(load, None)
 
     def _holds(self, name: str) -> bool:
         # `in` would match a pattern too.

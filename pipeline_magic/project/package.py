@@ -29,8 +29,13 @@ from pipeline_magic.project.writing import explained, files_in, read_text, write
 from pipeline_magic.source.strings import called_name
 
 _PRIVATE = re.compile(
-    r"(^|/)(\.|credentials|secrets?\.|conf/local/)|\.(pem|key|p12|pfx|env|pyc)$", re.IGNORECASE
+    r"(^|/)(\.|credentials|secrets?[./]|conf/local/)|[_.-](credentials|secrets)\.(?!py$)"
+    r"|\.(pem|key|p12|pfx|env|pyc)$",
+    re.IGNORECASE,
 )
+# The first line of a key, then the key. In a service account's JSON, the break is written `\n`.
+_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(\s|\\n)+[\w+/-]{9}")
+_LOGIN = re.compile(r"://(?!git@)[^/\s$]+@")
 
 
 def package(
@@ -111,7 +116,7 @@ class _Packer:
                 self._problems.append(
                     f"{label} is a link, which a wheel cannot hold. Replace it with a copy."
                 )
-            elif not _PRIVATE.search(name):
+            elif not (_PRIVATE.search(name) or _KEY.search(file.read_bytes())):
                 yield name, file
             elif file.suffix == ".py" and not name.startswith("."):
                 self._problems.append(f"{label} may hold secrets. Move them to conf/local, and rename it.")
@@ -157,18 +162,21 @@ class _Packer:
 
     def _read_requirements(self, text: str) -> None:
         for number, line in enumerate(text.splitlines(), 1):
-            if line := re.sub(r"(^|\s)#.*", "", line).strip():
+            place = f"{self._layout.label(self._code)}/requirements.txt, line {number}"
+            if _LOGIN.search(line):
+                self._problems.append(f"{place}: this address holds a login. Remove that from it.")
+            elif line := re.sub(r"(^|\s)#.*", "", line).strip():
                 try:
                     self.requirements.append(str(Requirement(line)))
                 except InvalidRequirement:
                     self._problems.append(
-                        f"{self._layout.label(self._code)}/requirements.txt, line {number}: a wheel cannot "
-                        "hold this line. Write a name and versions, such as `pandas>=2`."
+                        f"{place}: a wheel cannot hold this line. "
+                        "Write a name and versions, such as `pandas>=2`."
                     )
 
     def _load(self) -> tuple[list[str], list[str]]:
         """The names of the functions that make the pipeline, and what it reads."""
-        modules.activate(self._layout.root)
+        modules.activate(self._layout.root, [self._layout.src])
         modules.refresh()
         with importing(self._layout):
             module = importlib.import_module(self._module)

@@ -13,6 +13,7 @@ import yaml
 from pipeline_magic.errors import DefinitionError, quoted, refuse
 from pipeline_magic.project import wheels
 from pipeline_magic.project.conf_files import conf_files, values_in, without
+from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.modular import Parts, checked_name
 from pipeline_magic.project.writing import files_in, move_aside, obstacles, write
@@ -60,6 +61,11 @@ def pull(layout: Layout, wheel: Path, alias: str | None = None, overwrite: bool 
         result.notes.append(f"It reads {quoted(inputs)}, which the catalog or another pipeline must provide.")
     if (requirements := parts.folder / "requirements.txt") in files:
         result.notes.append(f"It needs the packages in {layout.label(requirements)}.")
+    if needs_kedro(layout) and any(b"from pipeline_magic import" in data for data in members.values()):
+        result.notes.append(
+            "It imports pipeline_magic, and this project's registry takes Kedro's pipelines. "
+            "`convert --all --target kedro --overwrite` changes its imports."
+        )
     return result
 
 

@@ -19,6 +19,7 @@ from pipeline_magic.graph import Pipeline
 from pipeline_magic.project import modules
 from pipeline_magic.project.from_kedro.pipelines import adapted
 from pipeline_magic.project.layout import Layout, find_root, read_layout
+from pipeline_magic.project.to_kedro.files import REGISTRY
 
 DEFAULT = "__default__"
 _REGISTRIES = {"pipeline_registry": "register_pipelines", "pipeline": "create_pipelines"}
@@ -29,9 +30,9 @@ _loading: ContextVar[tuple[Layout, Collection[str]] | None] = ContextVar("loadin
 
 def registry_file(layout: Layout) -> Path | None:
     files = ((layout.code / f"{module}.py", function) for module, function in _REGISTRIES.items())
-    return next(
-        (file for file, function in files if file.is_file() and function.encode() in file.read_bytes()), None
-    )
+    found = [file for file, function in files if file.is_file() and function.encode() in file.read_bytes()]
+    # The one that `new` wrote gives way to one that a person wrote.
+    return min(found, key=lambda file: file.read_text("utf-8", "replace") == REGISTRY, default=None)
 
 
 def registered(

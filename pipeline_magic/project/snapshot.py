@@ -194,5 +194,8 @@ def snapshot(
         for name, each in zip(batch.names, batch.exports, strict=True)
         if each.module
     }
+    now = Snapshot(layout, request, front, batch, given)
+    if texts and now.kedro:
+        now.kedro.registered  # noqa: B018 (Kedro could not add a substitute's pipeline to its own)
     with modules.substituted(texts):
-        yield Snapshot(layout, request, front, batch, given)
+        yield now

@@ -105,7 +105,8 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
 def _faults(entries: Sequence[zipfile.ZipInfo], label: str, remedy: str) -> Iterator[str]:
     size = sum(entry.file_size for entry in entries)
     if len(entries) > MAX_FILES or size > MAX_BYTES:
-        yield f"{label} has {len(entries):,} files of {size / 10**6:,.0f} MB, but {LIMITS}. {remedy}"
+        found = f"{size / 10**6:,.0f} MB" if size > MAX_BYTES else f"{len(entries):,} files"
+        yield f"{label} has {found}, but {LIMITS}. {remedy}"
         return
     seen: set[PurePosixPath] = set()
     folders = {parent for entry in entries for parent in PurePosixPath(entry.filename[:200].lower()).parents}

@@ -1,5 +1,7 @@
 """The same hooks in a project of Kedro's, and in one whose import lines were changed."""
 
+import random
+
 import pytest
 
 from pipeline_magic.errors import DefinitionError, OutputError
@@ -76,9 +78,10 @@ def test_a_failure_reaches_the_error_hooks(shop, capsys):
 def test_the_final_outputs_can_be_loaded_after_the_run(shop, capsys):
     shop.hook("def after_pipeline_run(self, run_result):\n    print(run_result['total'].load())")
 
-    shop.ran()
+    for params in ({}, {"tax.rate": 1}, {}):
+        shop.ran(params=params)
 
-    assert capsys.readouterr().out == "45.0\n"
+    assert capsys.readouterr().out.split() == ["45.0", "60.0", "45.0"]
 
 
 CHANGERS = {
@@ -176,7 +179,7 @@ def test_a_node_always_runs_if_a_hook_changes_its_data_unrepeatably(own, factor)
     own.hook(scaling(factor, "outputs, run_id"), top="import datetime\nSEEN = []")
     own.ran()
 
-    assert "add_up" in own.ran()
+    assert "a hook changes its data" in own.cli("status", "--json").nodes["add_up"]["reasons"][0]
 
 
 def test_a_hook_that_counts_as_it_changes_data_always_runs_and_its_methods_count(own):
@@ -186,6 +189,28 @@ def test_a_hook_that_counts_as_it_changes_data_always_runs_and_its_methods_count
 
     assert (own.ran(), own.total) == (ALL, 90)
     assert own.session.run()["add_up"].state == "ran"
+
+
+@pytest.mark.parametrize(("event", "again"), [("before_node_run", set()), ("before_pipeline_run", {"count"})])
+def test_a_hook_that_seeds_gives_the_numbers_of_its_seed_on_any_runner(own, event, again):
+    own.hook(
+        f"def {event}(self, catalog):\n    random.seed(catalog.load('params:spare'))", top="import random"
+    )
+    own.edit(NODES, "return len(orders)", "import random; return random.random()")
+    own.ran()
+    assert own.ran() == again
+
+    own.edit(PARAMETERS, "spare: 1", "spare: 2")
+
+    assert own.session.compute("size", parallel=True) == random.Random(2).random()
+
+
+def test_hooks_change_data_in_worker_processes_too(own):
+    chosen = ("a loaded value", "an output", "a value to save", "a wrapped function")
+    own.hook("\n".join(CHANGERS[name] for name in chosen), top="FACTOR = 2")
+
+    assert own.session.compute("total", workers=1) == 45 * 2**4
+    assert own.ran(to_outputs="total") == set()
 
 
 def test_a_hook_that_only_looks_on_costs_no_reuse(shop):

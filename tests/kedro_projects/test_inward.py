@@ -152,7 +152,7 @@ def test_a_node_confirms_an_incremental_dataset(shop):
     for day in (2, 3):
         shop.write(f"data/days/{day}.txt", "a")
 
-    assert [shop.session.compute("size"), shop.session.compute("size")] == [2, 0]
+    assert [shop.session.compute("size", parallel=True), shop.session.compute("size")] == [2, 0]
 
 
 def test_hooks_get_kedros_own_objects(shop, capsys):
@@ -295,3 +295,44 @@ def test_a_notebook_overlays_the_project_and_edits_need_no_reload(shop, start_ke
     kernel.run("%%params\ntax: {bonus: 6}", "c2")
     assert kernel.value("context.compute('total')") == 96
     assert "CSVDataset" in kernel.run("%pipeline catalog list").text
+    assert "def count(orders)" in str(kernel.run("%pipeline edit count").payloads)
+
+
+def test_a_catalog_class_of_the_projects_loads_and_saves_by_its_own_code(shop):
+    shop.write(
+        SETTINGS,
+        """
+        from kedro.io import DataCatalog
+
+        class Sampling(DataCatalog):
+            def load(self, name, version=None):
+                return super().load(name, version).head(1)
+
+        DATA_CATALOG_CLASS = Sampling
+        """,
+    )
+    shop.settle()
+    assert shop.total == 15
+
+    shop.edit(SETTINGS, "head", "tail")
+
+    assert (shop.ran(), shop.total) == (ALL, 30)
+
+
+def test_a_generator_appends_its_chunks_as_in_kedro(shop):
+    shop.edit(NODES, "return orders.assign(price=_gross(orders.cost, rate))", "yield from [orders] * 2")
+    shop.edit(NODES, "float(priced.price.sum())", "len(priced)")
+    shop.edit(CATALOG, "priced.csv", "priced.csv, save_args: {header: false}, load_args: {header: null}")
+    shop.edit(CATALOG, "priced.csv", "priced.csv, fs_args: {open_args_save: {mode: a}}")
+
+    shop.settle()
+
+    assert shop.total == 4
+
+
+def test_a_pipeline_made_with_kedro_can_be_handed_to_run(shop):
+    from kedro.pipeline import Node, Pipeline
+
+    shop.session.run(Pipeline([Node(abs, "total", "positive")]))
+
+    assert shop.session.catalog.load("positive") == 45

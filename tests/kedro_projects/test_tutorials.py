@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.commands import call
-from tests.harness import SHARED, Project, needs_shared_data
+from tests.harness import SHARED, Project, Tagged, needs_shared_data
 from tests.kedro_projects.shop import frame, needs_kedro
 from tests.spaceflights import R2
 
@@ -160,6 +160,10 @@ def test_the_unmodified_project_gives_kedros_results_also_in_parallel(in_kedro):
 
 
 def test_the_tutorial_with_one_registry_tags_and_decorators(project, in_kedro):
+    call(Project(project.root.parent, marked=False), "new", "shop")
+    project = Project(project.root.parent / "shop", marked=False)
+    project.notebook("notebooks/draft.ipynb", Tagged("def tidy(not_in_the_catalog):\n    return 1"))
+    call(project, "jupyter", "convert", "--all")
     early = re.sub(r"\w+\.(CSV|Excel|Pickle)Dataset", r"\1LocalDataSet", CATALOG)
     start(project, early)
     project.write("conf/base/parameters.yml", json.dumps(EARLY))
@@ -178,6 +182,7 @@ def create_pipelines(**kwargs):
     assert (done.reused, len(scores(done))) == (["firms"], 1)
     assert scores(done)[0] in in_kedro[1] and scores(done) != [pytest.approx(R2, abs=1e-6)]
     assert call(project, "run", "--json", "--tag=ds_tag", "--tag=de_tag").ran == ["score"]
+    assert call(project, "run", "--json").ran == ["score"]
     assert call(project, "run", "--json", "--tag=the-model", "--only").nodes.keys() == {"fit"}
     assert len(project.context().catalog.load("table")) == 6027
 

@@ -101,12 +101,17 @@ def test_no_secret_reaches_the_wheel(shop, monkeypatch):
         shop.write(name, "vat: hunter2")
     for name in (f"{HOME}/credentials.yml", f"{HOME}/conf/local/x.yml", "tests/pipelines/pricing/db.pem"):
         shop.write(name, "hunter2")
+    shop.write(f"{HOME}/db_credentials.json", "hunter2")
+    for name, newline in {"id_rsa": "\n", "account.json": "\\n"}.items():
+        shop.write(f"{HOME}/{name}", f"-----BEGIN PRIVATE KEY-----{newline}hunter2hunter2")
 
     assert "credentials.yml was left out" in call(shop, "pipeline", "package", "pricing").out
     assert not any(b"hunter2" in data for data in members(shop / WHEEL).values())
 
     (shop / HOME / "notes.yml").symlink_to(shop / "conf/base/credentials.yml")
-    assert "notes.yml is a link" in refusal(shop, "pipeline", "package", "pricing")
+    shop.write(f"{HOME}/requirements.txt", "tool @ https://me:hunter2@example.invalid/tool.zip")
+    message = refusal(shop, "pipeline", "package", "pricing")
+    assert "notes.yml is a link" in message and "holds a login" in message and "hunter2" not in message
 
 
 def test_each_import_of_the_rest_of_the_project_is_named(shop):
@@ -222,3 +227,18 @@ def test_pull_follows_no_link_out_of_the_project(project, tmp_path):
 
     assert "src is a link that leads out" in refusal(project, "pipeline", "pull", wheel_of(tmp_path))
     assert not list((tmp_path / "outside").iterdir())
+
+
+@pytest.mark.parametrize("login", ["{con: 'postgresql://me:hunter2@db.invalid/shop'}", "{password: hunter2}"])
+def test_no_secret_reaches_an_export(project, login):
+    entry = "%%catalog\norders: {type: pandas.CSVDataset, filepath: orders.csv, credentials: LOGIN}"
+    step = "%%node orders -> size\nsize = len(orders)"
+    project.notebook("a.ipynb", entry.replace("LOGIN", login), step)
+    message = refusal(project, "convert", "--all")
+    assert "`orders` spells out a password" in message and "hunter2" not in message
+
+    project.notebook("a.ipynb", entry.replace("LOGIN", "db"), step)
+    secrets = project.write("conf/local/credentials.yml", f"db: {login}")
+    call(project, "convert", "--all", "--target", "kedro")
+
+    assert [path for path, data in project.files().items() if b"hunter2" in data] == [secrets]

@@ -118,6 +118,11 @@ def test_seeds_namespaces_old_spellings_and_hand_written_code_give_the_same(proj
     call(project, "convert", "--all", "--check")
     assert not list(ahead(project.context().layout, ()))
 
+    call(project, "run")
+    assert outputs(project) == ours
+    call(project, "run", "notebooks/sales.ipynb", "--force")
+    assert outputs(project)["report.json"] == ours["report.json"]
+
 
 def test_a_hand_written_catalog_stays_as_it_is_without_overwrite(project):
     project.notebook("a.ipynb", "%%node -> total\ntotal = int(orders.cost.sum())")

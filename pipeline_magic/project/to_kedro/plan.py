@@ -17,6 +17,7 @@ from pipeline_magic.project.conf_files import conf_files
 from pipeline_magic.project.config import Config
 from pipeline_magic.project.exports import Batch
 from pipeline_magic.project.generated import is_stamped, marked, read_mark, stamped, unmarked
+from pipeline_magic.project.registry import registry_file
 from pipeline_magic.project.rewriting import Source
 from pipeline_magic.project.to_kedro import files, seeds
 from pipeline_magic.project.to_kedro.catalog import Respelling, untidy
@@ -197,7 +198,8 @@ class KedroPlan:
         layout = self._layout
         file = layout.code / "pipeline_registry.py"
         older = [("hooks", each, f"{each}.register_pipelines()") for each in self._registering_hooks]
-        is_theirs = file.exists() and not is_stamped(self._text(file))
+        gives_way = registry_file(layout) == layout.code / "pipeline.py" and read_text(file) == files.REGISTRY
+        is_theirs = file.exists() and not (gives_way or is_stamped(self._text(file)))
         if not is_theirs and "create_pipelines" in self._text(layout.code / "pipeline.py"):
             older.append(("pipeline", "create_pipelines", "create_pipelines()"))
         if self._is_leaving and len(older) + is_theirs > 1:
