@@ -91,6 +91,10 @@ class Courier:
         verdict = work.verdict
         if habits.LOOKS_UP_NAMES in verdict.reach.habits or habits.ASKS_THE_USER in verdict.reach.habits:
             raise Unfit(min(verdict.reach.habits & {habits.LOOKS_UP_NAMES, habits.ASKS_THE_USER}))
+        if self._assessor.hooks.sets_state:
+            raise Unfit("a hook seeds a generator or sets a library's options")
+        if work.node.confirms:
+            raise Unfit("it confirms a dataset")
         if habits.LISTS_SUBCLASSES in verdict.reach.habits:
             raise Unfit(habits.LISTS_SUBCLASSES)
         latest = verdict.latest if verdict.latest and verdict.latest.key == verdict.key else None
