@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -100,13 +101,17 @@ def _watch_commands() -> None:
 def _executed_files() -> dict[str, str]:
     """Fills up with stamps. `runpy` and `spec_from_file_location` read a file as an import does, unseen."""
     found: dict[str, str] = {}
+    original = SourceFileLoader.get_code
 
-    def audit(event: str, args: tuple[Any, ...]) -> None:
-        file = getattr(args[0], "co_filename", "") if event == "exec" else ""
-        if file.endswith(".py") and is_user_file(file):
-            report(lambda observed, by: found.setdefault(os.path.abspath(file), stamp(file)))
+    def note(observed: Observed, by: Caller, file: str) -> None:
+        found.setdefault(os.path.abspath(file), stamp(file))
 
-    sys.addaudithook(audit)
+    def get_code(loader: SourceFileLoader, name: str) -> Any:
+        if is_user_file(loader.path):
+            report(note, loader.path)
+        return original(loader, name)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
     return found
 
 

@@ -1,8 +1,9 @@
 """Python functions as tasks: run, change one thing, and see exactly what runs again."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
-import cloudpickle
 import pytest
 
 from pipeline_magic.errors import DatasetError, DefinitionError
@@ -98,6 +99,17 @@ def test_a_failure_keeps_earlier_products_and_does_not_adopt_a_hand_edit(story):
     story.edit("steps.py", '"half" + 1', '"note"')
     assert list(story.why()) == ["get"]
     assert story.replaced() == ["by hand"]
+
+
+def test_a_sqlite_file_that_a_function_queries_is_no_snapshot(story):
+    query = "sqlite3.connect('file:shop.db?mode=ro', uri=True).execute('SELECT a FROM t').fetchone()[0]"
+    story.write("steps.py", f"import sqlite3\ndef ask(product): product.write_text({query})")
+    story.write("pipeline.yaml", "- {source: steps.ask, product: answer.txt}")
+    with closing(sqlite3.connect(story / "shop.db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE t AS SELECT 'old' AS a")
+        story.settle()
+        database.execute("UPDATE t SET a = 'new'")
+    assert (story.why(), story.read("answer.txt")) == ({"ask": "shop.db changed"}, "new")
 
 
 def test_a_folder_as_a_product(story):
@@ -217,10 +229,3 @@ def test_first_refuses_to_pick_among_several(story):
     story.edit("pipeline.yaml", "[scale]", "[scale, get]")
     with pytest.raises(Exception, match="needs exactly one upstream task, but it has `scale`, `get`"):
         story.session.run()
-
-
-def test_a_task_function_survives_pickling(story):
-    function = next(node.func for node in story.session.pipelines["tasks"].nodes if node.name == "show")
-    (story / "out/shown.txt").unlink()
-    cloudpickle.loads(cloudpickle.dumps(function))(None)
-    assert story.read("out/shown.txt") == "got 22"

@@ -89,6 +89,18 @@ def test_widgets_keep_their_state(notebooks):
     assert ("IntSliderModel", 7, None) in states(ours)
 
 
+def test_jsonschema_still_checks_addresses_after_its_quick_import(project):
+    project.write("rfc3987_syntax.py", "def is_valid_syntax(kind, text): return text == 'good'")
+    code = """
+        import sys
+        from pipeline_magic.tasks.scripts.schemas import import_jsonschema
+        import_jsonschema()
+        print("rfc3987_syntax" in sys.modules)
+        print(*(sys.modules["jsonschema"].FormatChecker().conforms(text, "iri") for text in ("good", "bad")))
+    """
+    assert project.process(project.write("check.py", code)).out.split() == ["False", "True", "False"]
+
+
 MARKERS = ["# %%", "# %%", "# %% [markdown]", '# %% tags=["parameters"]', '# %% [markdown] tags=["a", "b"]']
 USUAL = ["x = 1", "# A comment", "", "", "#", "# # Title", "# %matplotlib inline", "def f():", "    return 1"]
 ODD = [

@@ -197,6 +197,25 @@ def test_moving_a_line_out_of_the_parameters_cell_counts(project):
     assert (context.run().ran, project.read("out.txt")) == (["job"], "1")
 
 
+def test_a_script_that_is_edited_during_a_build_is_not_recorded_under_its_old_text(project):
+    one_task(project, "value = 'first'", ", upstream: edit}, {source: steps.edit, product: edited.txt")
+    project.write(
+        "steps.py",
+        """
+        import os
+        def edit(product):
+            product.touch()
+            os.system("test -e once || { touch once; sed -i s/first/second/ job.py; }")
+        """,
+    )
+    context = project.context()
+    context.run()
+    assert project.read("out.txt") == "second"
+    project.edit("job.py", "second", "first")
+    context.run()
+    assert project.read("out.txt") == "first"
+
+
 def test_a_download_is_a_snapshot_until_it_is_forced(project, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     (tmp_path / "rates.txt").write_text("old")

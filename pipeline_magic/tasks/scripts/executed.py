@@ -10,6 +10,7 @@ from typing import Any
 
 from pipeline_magic.catalog.atomic import replacing
 from pipeline_magic.tasks.scripts import job
+from pipeline_magic.tasks.scripts.schemas import import_jsonschema
 from pipeline_magic.tasks.scripts.source import Cell
 from pipeline_magic.tasks.secrets import masked
 
@@ -132,6 +133,7 @@ def _in_lines(output: dict[str, Any]) -> dict[str, Any]:
 
 
 def _html(text: str, title: str) -> str:
+    import_jsonschema()
     from nbconvert import HTMLExporter
     from nbformat.v4 import reads
 

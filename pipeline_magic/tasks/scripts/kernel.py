@@ -9,6 +9,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 
 from pipeline_magic.errors import suggest
 from pipeline_magic.tasks.scripts.job import CELL, FAILED, METADATA, REFUSED, Job, Send
+from pipeline_magic.tasks.scripts.schemas import import_jsonschema
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NO_R = (
@@ -32,6 +33,7 @@ def execute(job: Job, send: Send) -> None:
 
 
 def _run(job: Job, send: Send) -> None:
+    import_jsonschema()
     from nbclient import NotebookClient
     from nbclient.exceptions import CellExecutionError, DeadKernelError
     from nbformat.v4 import new_code_cell, new_notebook

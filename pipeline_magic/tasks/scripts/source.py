@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.tasks.scripts import percent
+from pipeline_magic.tasks.scripts.schemas import import_jsonschema
 from pipeline_magic.tasks.task import TaskError
 
 _COMMENTED_MAGIC = re.compile(r"^([ \t]*)# ?((?:\w+ ?= ?)?(?:%|! ?)[A-Za-z.~$])", re.MULTILINE)
@@ -54,6 +55,7 @@ def read_script(path: Path) -> Script:
     text = _text(path)
     if script := _read_plain(path, text):
         return script
+    import_jsonschema()
     import jupytext
 
     try:
