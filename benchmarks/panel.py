@@ -55,6 +55,15 @@ def state_change(lab, node):
     return seconds
 
 
+def edit(lab, notebook):
+    """From the arrival of the whole graph, which is how an edit is told, to a fresh card turning stale."""
+    node = lab.panel.locator("[data-node][data-state=fresh]").first.get_attribute("data-node")
+    module = notebook.parent / "src/shop/steps.py"
+    before, header, after = module.read_text("utf-8").partition(f"def {node}(")
+    module.write_text(before + header + after.replace("return ", "return 1 + ", 1), "utf-8")
+    return timed(lab, lambda: lab.execute("pass"), "graph", f"[data-node={node}][data-state=stale]")
+
+
 def one_round(lab, notebook, count):
     lab.open(notebook)
     lab.button("Load the extension").wait_for()
@@ -73,6 +82,7 @@ def one_round(lab, notebook, count):
     yield "a state change, as the panel opens", state_change(lab, stale.get_attribute("data-node"))
     lab.button("Fit the graph").click()
     yield "a state change, with every node in view", state_change(lab, stale.get_attribute("data-node"))
+    yield "a state change after an edit, with every node in view", edit(lab, notebook)
     agree([lab.panel.locator("[data-node]").count(), count])
     lab.close_all()
 

@@ -5,7 +5,7 @@ import type { WidgetTracker } from '@jupyterlab/apputils';
 import { CodeCell } from '@jupyterlab/cells';
 import type { INotebookTracker } from '@jupyterlab/notebook';
 
-import { exportIcon, nodeIcon } from './icons';
+import { exportIcon, nodeIcon, pipelineIcon } from './icons';
 import { CommandIds, MAIN_AREA_ID, PANEL_ID } from './ids';
 import type { PanelModel } from './model/panel';
 import { hasHeader, isConfigCell, isTagged, setTagged } from './notebook/cells';
@@ -30,10 +30,18 @@ export function addCommands(
     return cell !== null && isTagged(cell.model);
   };
 
-  commands.addCommand(CommandIds.show, { label: 'Show Pipeline Panel', execute: show });
+  commands.addCommand(CommandIds.show, {
+    label: 'Show Pipeline Panel',
+    caption: 'Show the pipeline panel',
+    icon: args => (args.toolbar ? pipelineIcon : undefined),
+    // Lab's sidebar has a tab for the panel. Jupyter Notebook's has none, so there the toolbar offers it.
+    isVisible: args => !(args.toolbar && model.hasMainArea),
+    execute: show
+  });
 
   commands.addCommand(CommandIds.openInMainArea, {
     label: 'Open Pipeline in Main Area',
+    isVisible: () => model.hasMainArea,
     execute: async () => {
       if (!mainArea.size) {
         const widget = new PipelineWidget(MAIN_AREA_ID, model, true);

@@ -1,4 +1,4 @@
-import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, WidgetTracker } from '@jupyterlab/apputils';
 import { INotebookTracker } from '@jupyterlab/notebook';
 
@@ -12,14 +12,15 @@ const plugin: JupyterFrontEndPlugin<void> = {
   description: "Shows the active notebook's pipeline, and runs any slice of it.",
   autoStart: true,
   requires: [INotebookTracker],
-  optional: [ICommandPalette, ILayoutRestorer],
+  optional: [ICommandPalette, ILayoutRestorer, ILabShell],
   activate: (
     app,
     notebooks: INotebookTracker,
     palette: ICommandPalette | null,
-    restorer: ILayoutRestorer | null
+    restorer: ILayoutRestorer | null,
+    labShell: ILabShell | null
   ) => {
-    const model = new PanelModel(app, notebooks);
+    const model = new PanelModel(app, notebooks, labShell !== null);
     const sidebar = new PipelineWidget(PANEL_ID, model, false);
     const mainArea = new WidgetTracker<PipelineWidget>({ namespace: MAIN_AREA_ID });
     app.shell.add(sidebar, 'right', { rank: 50 });

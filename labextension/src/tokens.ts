@@ -60,5 +60,7 @@ export interface IPanelModel {
   loadExtension(): void;
   startKernel(): void;
   exportNotebook(): void;
+  /** False in Jupyter Notebook, whose main area holds one document. */
+  readonly hasMainArea: boolean;
   openInMainArea(): void;
 }

@@ -48,6 +48,8 @@ def test_registering_a_statement_cell_runs_nothing(lab, project):
     lab.edit_cell(1, step("a", value="2"))
     lab.edit_cell(2, statements("b", "A + 2"))
     assert story.run("Run only this node", on="b") == ["b"]
+    lab.execute("note(f'B={B}')")
+    assert story.ran() == ["B=3"]
 
 
 def test_deleted_emptied_and_untagged_cells_lose_their_nodes_and_moved_ones_do_not(lab, project):
@@ -70,10 +72,11 @@ def test_deleted_emptied_and_untagged_cells_lose_their_nodes_and_moved_ones_do_n
     expect(lab.page.locator("[data-pipeline-state]")).to_have_count(1)
 
 
-def test_going_to_a_file_and_saving_it_makes_its_node_stale(lab, project):
+def test_a_node_follows_its_file_when_lab_or_another_editor_saves_it(lab, project):
     project.write("pyproject.toml", '[tool.pipeline-magic]\npackage = "shop"')
+    module = "src/shop/pipelines/prices/__init__.py"
     project.write(
-        "src/shop/pipelines/prices/__init__.py",
+        module,
         """
         from pipeline_magic import Pipeline, node
 
@@ -101,6 +104,10 @@ def test_going_to_a_file_and_saving_it_makes_its_node_stale(lab, project):
     )
     lab.command("docmanager:save")
     lab.expect_states(price="stale")
+
+    project.write(module, project.read(module).replace("return 2", "return 1"))
+    lab.page.evaluate("window.dispatchEvent(new Event('focus'))")
+    lab.expect_states(price="fresh")
 
 
 def test_the_panels_own_requests_cause_no_refresh(lab, project):

@@ -153,6 +153,11 @@ def test_a_chain_of_2000_nodes_is_drawn(lab, project):
     )
     Story(lab, project)
 
+    expect(lab.node("n0")).to_be_visible()
+    lab.panel.get_by_title("Drag to move the view").click()
+    expect(lab.node("n0")).to_have_count(0)
+    assert 900 < int(lab.panel.locator("[data-node]").first.get_attribute("data-node")[1:]) < 1100
+
     lab.panel.get_by_role("searchbox").fill("n1999")
     lab.panel.get_by_role("searchbox").press("Enter")
     expect(lab.node("n1999")).to_be_visible()

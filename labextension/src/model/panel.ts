@@ -30,15 +30,17 @@ export class PanelModel implements IPanelModel {
 
   constructor(
     private readonly app: JupyterFrontEnd,
-    private readonly tracker: INotebookTracker
+    private readonly tracker: INotebookTracker,
+    readonly hasMainArea: boolean
   ) {
     tracker.forEach(panel => this.follow(panel));
     tracker.widgetAdded.connect((_, panel) => this.follow(panel));
     tracker.currentChanged.connect(() => this.notify());
     // Any file may be a module, configuration or data of any open notebook's pipeline.
-    app.serviceManager.contents.fileChanged.connect(() => {
-      this.followed.forEach(({ link }) => link.invalidate());
-    });
+    const invalidate = (): void => this.followed.forEach(({ link }) => link.invalidate());
+    app.serviceManager.contents.fileChanged.connect(invalidate);
+    // Another editor announces nothing, and Jupyter Notebook edits each file in a page of its own.
+    window.addEventListener('focus', invalidate);
   }
 
   get state(): IPanelState {

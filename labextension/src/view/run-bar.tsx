@@ -51,7 +51,7 @@ export function RunBar({
       )}
       <span className="pm-end">
         <IconButton icon="export" label="Export the pipeline" onClick={() => model.exportNotebook()} />
-        {!wide && (
+        {!wide && model.hasMainArea && (
           <IconButton icon="open" label="Open in the main area" onClick={() => model.openInMainArea()} />
         )}
       </span>

@@ -73,7 +73,7 @@ export function Workspace({ model, state, graph, wide }: IProps): React.JSX.Elem
   // The first click opens the details, which may move the item from under the second.
   const onDoubleClick = ({ target }: React.MouseEvent): void => {
     const item = selected.at(-1);
-    if (item && target instanceof Element && !target.closest('.pm-details, .pm-zoom')) {
+    if (item && target instanceof Element && !target.closest('.pm-details, .pm-zoom, .pm-minimap')) {
       open(item);
     }
   };

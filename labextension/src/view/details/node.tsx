@@ -105,7 +105,7 @@ export function NodeDetails({ node }: { node: INode }): React.JSX.Element {
         ]}
       />
       <RequestNote request={request} />
-      <p className="pm-note">Shift-click another node to run between the two.</p>
+      <p className="pm-note">Shift-click another to run between them.</p>
     </>
   );
 }

@@ -15,10 +15,24 @@ const MARGIN = 12;
 
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 
+export const fits = (layout: ILayout, size: ISize, zoom: number): boolean =>
+  layout.width * zoom <= size.width && layout.height * zoom <= size.height;
+
 /** The shift that brings a point nearest the middle, without trading graph for empty space. */
 function centring(point: number, length: number, room: number): number {
   const spare = room - length;
   return spare >= 0 ? spare / 2 : clamp(room / 2 - point, spare - MARGIN, MARGIN);
+}
+
+/** The `x` at or near the first item where a view of this size shows most. Straight below it may be a gap. */
+function beginning({ boxes, width }: ILayout, view: ISize): number {
+  const first = least(boxes.values(), box => box.y * width + Math.abs(box.x - width / 2))?.x ?? 0;
+  const near = [...boxes.values()].filter(
+    box => box.y < view.height && Math.abs(box.x - first) < 2 * view.width
+  );
+  const shown = (x: number): number => near.filter(box => Math.abs(box.x - x) < view.width / 2).length;
+  const fullest = least(near, ({ x }) => Math.abs(x - first) / width - shown(x))?.x ?? first;
+  return shown(fullest) > 1.5 * shown(first) ? fullest : first;
 }
 
 /** The whole graph if it fits at `smallest`, and otherwise its beginning. */
@@ -28,11 +42,8 @@ function framed(layout: ILayout, size: ISize, smallest: number): Viewport {
   const partial = across >= smallest ? Math.min(across, COMFORTABLE_ZOOM) : COMFORTABLE_ZOOM;
   const zoom = whole >= smallest ? Math.min(whole, LARGEST_FIT) : partial;
   const spareY = size.height - layout.height * zoom;
-  const first = least(
-    layout.boxes.values(),
-    box => box.y * layout.width + Math.abs(box.x - layout.width / 2)
-  );
-  const x = centring((first?.x ?? 0) * zoom, layout.width * zoom, size.width);
+  const start = beginning(layout, { width: size.width / zoom, height: size.height / zoom });
+  const x = centring(start * zoom, layout.width * zoom, size.width);
   return { zoom, x, y: clamp(spareY / 2, MARGIN, zoom < READABLE_ZOOM ? Infinity : 2 * MARGIN) };
 }
 
@@ -113,8 +124,7 @@ export function useCamera(
     const start = usable ? kept : framed(layout, size, READABLE_ZOOM);
     const box = target ? layout.boxes.get(target) : undefined;
     const view = box ? showing(start, size, layout, box) : start;
-    const fits = layout.width * view.zoom <= size.width && layout.height * view.zoom <= size.height;
-    held.current = usable || (view !== start && !fits) ? { view, frameKey } : null;
+    held.current = usable || (view !== start && !fits(layout, size, view.zoom)) ? { view, frameKey } : null;
     setViewport(view);
   }, [layout, size, target, frameKey]);
 

@@ -1,15 +1,17 @@
 /** The picture, with its mouse and keyboard handling. */
 
 import { type Node, ReactFlow, ViewportPortal } from '@xyflow/react';
-import React, { useCallback, useId, useLayoutEffect, useMemo, useRef } from 'react';
+import React, { useCallback, useId, useLayoutEffect, useMemo, useRef, useState } from 'react';
 
 import type { IStatus } from '../../protocol';
 import { IconButton } from '../icons';
 import { MAX_ZOOM, MIN_ZOOM, useCamera, useSize } from './camera';
-import { Card, type IPaint, Paint } from './cards';
+import { Card, FaceSource } from './cards';
+import { Faces, type IPaint } from './faces';
 import type { IBox } from './geometry';
 import { useLayout } from './layout';
 import { Links } from './links';
+import { Minimap } from './minimap';
 import type { IScene, Item } from './scene';
 import { type Arrow, step } from './steps';
 
@@ -21,6 +23,8 @@ const ALWAYS_DRAWN = 200;
 
 /** Below this zoom no text can be read, so cards are drawn as blocks of their state's colour. */
 const DISTANT_ZOOM = 0.35;
+/** There links keep this share of their usual width on the screen, or they would vanish. */
+const DISTANT_LINK = 0.6;
 
 /** The graph is not edited here, and the keys belong to the wrapper and to Lab. */
 const READ_ONLY = {
@@ -71,9 +75,12 @@ export function Canvas(props: IProps): React.JSX.Element {
   const layout = useLayout(scene);
   const current = selected.at(-1);
   const target = !matches?.length || (current && matches.includes(current.id)) ? current?.id : matches[0];
-  const camera = useCamera(layout, useSize(wrapper), target, props.frameKey);
+  const size = useSize(wrapper);
+  const camera = useCamera(layout, size, target, props.frameKey);
   const nodes = useMemo(() => [...layout.boxes.values()].map(flowNode), [layout]);
   const selectedIds = useMemo(() => new Set(selected.map(item => item.id)), [selected]);
+  const zoom = camera.viewport?.zoom ?? 1;
+  const distant = zoom < DISTANT_ZOOM;
   const paint = useMemo(
     (): IPaint => ({
       scene,
@@ -85,10 +92,13 @@ export function Canvas(props: IProps): React.JSX.Element {
         : matches
           ? { reason: 'match', ids: new Set(matches) }
           : null,
+      distant,
       elementId: id => prefix + encodeURIComponent(id)
     }),
-    [scene, statuses, edited, selectedIds, lit, matches, prefix]
+    [scene, statuses, edited, selectedIds, lit, matches, distant, prefix]
   );
+  const [faces] = useState(() => new Faces(paint));
+  useLayoutEffect(() => faces.repaint(paint), [faces, paint]);
 
   const choose = (id: string | undefined, extend: boolean): void => {
     const anchor = selected[0]?.id;
@@ -133,13 +143,13 @@ export function Canvas(props: IProps): React.JSX.Element {
         aria-label="Graph"
         aria-multiselectable="true"
         aria-activedescendant={current && paint.elementId(current.id)}
-        data-distant={(camera.viewport?.zoom ?? 1) < DISTANT_ZOOM}
+        data-distant={distant}
         tabIndex={0}
         onKeyDown={onKeyDown}
         onClick={() => wrapper.current?.focus({ preventScroll: true })}
       >
         {camera.viewport && (
-          <Paint.Provider value={paint}>
+          <FaceSource.Provider value={faces}>
             <ReactFlow
               {...READ_ONLY}
               nodes={nodes}
@@ -154,12 +164,20 @@ export function Canvas(props: IProps): React.JSX.Element {
               onPaneClick={onPaneClick}
             >
               <ViewportPortal>
-                <Links layout={layout} selected={selectedIds} lit={lit} />
+                <Links
+                  layout={layout}
+                  selected={selectedIds}
+                  lit={lit}
+                  thickness={distant ? DISTANT_LINK / zoom : 1}
+                />
               </ViewportPortal>
             </ReactFlow>
-          </Paint.Provider>
+          </FaceSource.Provider>
         )}
       </div>
+      {size && camera.viewport && (
+        <Minimap {...{ layout, scene, statuses, size }} viewport={camera.viewport} moveTo={camera.moveTo} />
+      )}
       <div className="pm-zoom">
         <IconButton icon="plus" label="Zoom in" onClick={() => camera.zoomBy(ZOOM_STEP)} />
         <IconButton icon="minus" label="Zoom out" onClick={() => camera.zoomBy(1 / ZOOM_STEP)} />

@@ -1,7 +1,7 @@
 /** A layered layout in near-linear time and without recursion, for graphs too large for dagre. */
 
 import { append } from '../topology';
-import { type IBox, type IRoute, ROW_GAP } from './geometry';
+import { type IBox, type IRoute, least, ROW_GAP } from './geometry';
 import { align, type Neighbours, spread } from './rows';
 
 const SWEEPS = 3;
@@ -72,11 +72,17 @@ export function placeInLayers(boxes: readonly IBox[], routes: readonly IRoute[])
     align([...rows].reverse(), children, parents, place);
     align(rows, parents, children, place);
   }
+  // The last sweep drew every row towards its parents. Those above the longest row belong over their children.
+  const longest = rows.indexOf(least(rows, row => -row.length) ?? []);
+  align(rows.slice(0, longest).reverse(), children, parents, spread);
   let top = 0;
   for (const row of rows) {
     const height = row.reduce((most, box) => Math.max(most, box.height), 0);
     row.forEach(box => (box.y = top + height / 2));
-    // Links between long rows run far sideways, and need room to be told apart.
-    top += height + ROW_GAP + Math.min(row.length, ROW_GAP);
+    // Links that run far sideways need room to be told apart.
+    const sideways = row
+      .flatMap(box => (children.get(box) ?? []).map(child => Math.abs(child.x - box.x)))
+      .reduce((most, distance) => Math.max(most, distance), 0);
+    top += height + ROW_GAP + Math.min(sideways / 12, 4 * ROW_GAP);
   }
 }

@@ -42,9 +42,11 @@ interface IProps {
   layout: ILayout;
   selected: ReadonlySet<string>;
   lit: ReadonlySet<string> | undefined;
+  /** A multiple of the usual width. */
+  thickness: number;
 }
 
-export const Links = memo(function Links({ layout, selected, lit }: IProps) {
+export const Links = memo(function Links({ layout, selected, lit, thickness }: IProps) {
   const stressed = useMemo(
     () =>
       layout.routes.filter(({ from, to }) =>
@@ -53,7 +55,11 @@ export const Links = memo(function Links({ layout, selected, lit }: IProps) {
     [layout, selected, lit]
   );
   return (
-    <svg className="pm-links" aria-hidden="true">
+    <svg
+      className="pm-links"
+      style={{ '--pm-thickness': thickness } as React.CSSProperties}
+      aria-hidden="true"
+    >
       <Bundle className="pm-plain" routes={layout.routes} />
       <Bundle className="pm-stressed" routes={stressed} />
     </svg>

@@ -3,7 +3,7 @@
 import type { ISize } from './geometry';
 import type { Item } from './scene';
 
-/** These match `.pm-card` and `.pm-pill` in the style sheet. */
+/** These match `.pm-card` and `.pm-pill` in `style/cards.css`. */
 const CARD = { font: '600 13px', margins: 44, narrowest: 148, height: 42 };
 const PILL = { font: '12px', margins: 35, narrowest: 44, height: 22 };
 const WIDEST = 240;

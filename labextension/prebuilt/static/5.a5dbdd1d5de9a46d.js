@@ -281,10 +281,6 @@
   outline-offset: 2px;
 }
 
-[data-distant='true'] .pm-item > * {
-  display: none;
-}
-
 .pm-canvas[data-distant='true'] .pm-item.pm-card {
   border: 0;
   background: var(--pm-tone);
@@ -293,10 +289,6 @@
 
 .pm-canvas[data-distant='true'] .pm-item.pm-card:is(.pm-is-failed, .pm-is-running) {
   box-shadow: 0 0 0 24px color-mix(in srgb, var(--pm-tone) 35%, transparent);
-}
-
-[data-distant='true'] .pm-links {
-  stroke-width: 3;
 }
 `,""]),a.d(r,{},{A:n})},b1(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* Notes, errors, diffs, output and previews. */
 
@@ -346,6 +338,7 @@ p.pm-note,
   display: block;
   padding: 0 6px 0 calc(6px + 2ch);
   text-indent: -2ch;
+  word-break: break-all;
 }
 
 .pm-output {
@@ -715,6 +708,45 @@ p.pm-note,
   width: 13px;
 }
 
+.pm-minimap {
+  position: absolute;
+  right: 8px;
+  bottom: 18px;
+  width: clamp(130px, 24%, 220px);
+  height: min(86px, 25%);
+  padding: 6px;
+  overflow: hidden;
+  border: var(--pm-rule);
+  border-radius: 6px;
+  background: var(--pm-surface);
+  cursor: move;
+  touch-action: none;
+}
+
+.pm-minimap svg {
+  display: block;
+  width: 100%;
+  height: 100%;
+  overflow: visible;
+}
+
+.pm-minimap path {
+  stroke: var(--pm-tone);
+  stroke-width: 2;
+  stroke-linecap: round;
+  vector-effect: non-scaling-stroke;
+}
+
+.pm-minimap :is(.pm-is-failed, .pm-is-running) {
+  stroke-width: 6;
+}
+
+.pm-minimap rect {
+  fill: color-mix(in srgb, var(--pm-accent) 14%, transparent);
+  stroke: var(--pm-accent);
+  vector-effect: non-scaling-stroke;
+}
+
 .pm-forecast {
   position: absolute;
   right: 8px;
@@ -741,12 +773,12 @@ p.pm-note,
   height: 1px;
   overflow: visible;
   color: var(--pm-link);
-  stroke-width: 1.2;
+  stroke-width: calc(1.2px * var(--pm-thickness));
 }
 
 .pm-stressed {
   color: var(--pm-accent);
-  stroke-width: 1.8;
+  stroke-width: calc(1.8px * var(--pm-thickness));
 }
 
 .pm-line {
@@ -763,6 +795,11 @@ p.pm-note,
   min-width: 300px;
   background: var(--jp-layout-color1);
   outline: none;
+}
+
+/* Jupyter Notebook sizes its sidebar without regard to what is in it. */
+body[data-notebook] #jp-right-stack:has(#pipeline-magic-panel) {
+  min-width: 301px;
 }
 
 .jp-Cell[data-pipeline-state] {
@@ -824,7 +861,7 @@ p.pm-note,
   stroke: var(--jp-brand-color1);
 }
 
-.jp-Toolbar [data-command='pipeline-magic:export'] .jp-ToolbarButtonComponent-label {
+.jp-Toolbar [data-command^='pipeline-magic:'] .jp-ToolbarButtonComponent-label {
   margin-left: 3px;
 }
 `,""]),a.d(r,{},{A:n})},q(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* The panel's frame and palette. Every colour comes from the theme's variables. */
@@ -1097,4 +1134,4 @@ p.pm-note,
   color: var(--pm-tone);
   stroke-width: 1.8;
 }
-`,""]),a.d(r,{},{A:n})},n(e,r,a){a("bB");var o=a("l"),p=a.n(o),t=a("r"),n=a.n(t),i=a("Ja"),l=a.n(i),s=a("a"),m=a.n(s),d=a("V"),c=a.n(d),u=a("Gy"),x=a.n(u),g=a("q"),h={};h.styleTagTransform=x(),h.setAttributes=m(),h.insert=l().bind(null,"head"),h.domAPI=n(),h.insertStyleElement=c(),p()(g.A,h),g.A&&g.A.locals&&g.A.locals;var f=a("u"),b={};b.styleTagTransform=x(),b.setAttributes=m(),b.insert=l().bind(null,"head"),b.domAPI=n(),b.insertStyleElement=c(),p()(f.A,b),f.A&&f.A.locals&&f.A.locals;var v=a("p"),w={};w.styleTagTransform=x(),w.setAttributes=m(),w.insert=l().bind(null,"head"),w.domAPI=n(),w.insertStyleElement=c(),p()(v.A,w),v.A&&v.A.locals&&v.A.locals;var y=a("t"),k={};k.styleTagTransform=x(),k.setAttributes=m(),k.insert=l().bind(null,"head"),k.domAPI=n(),k.insertStyleElement=c(),p()(y.A,k),y.A&&y.A.locals&&y.A.locals;var A=a("od"),j={};j.styleTagTransform=x(),j.setAttributes=m(),j.insert=l().bind(null,"head"),j.domAPI=n(),j.insertStyleElement=c(),p()(A.A,j),A.A&&A.A.locals&&A.A.locals;var T=a("j"),I={};I.styleTagTransform=x(),I.setAttributes=m(),I.insert=l().bind(null,"head"),I.domAPI=n(),I.insertStyleElement=c(),p()(T.A,I),T.A&&T.A.locals&&T.A.locals;var z=a("IJ"),E={};E.styleTagTransform=x(),E.setAttributes=m(),E.insert=l().bind(null,"head"),E.domAPI=n(),E.insertStyleElement=c(),p()(z.A,E),z.A&&z.A.locals&&z.A.locals;var q=a("jE"),C={};C.styleTagTransform=x(),C.setAttributes=m(),C.insert=l().bind(null,"head"),C.domAPI=n(),C.insertStyleElement=c(),p()(q.A,C),q.A&&q.A.locals&&q.A.locals;var P=a("b1"),S={};S.styleTagTransform=x(),S.setAttributes=m(),S.insert=l().bind(null,"head"),S.domAPI=n(),S.insertStyleElement=c(),p()(P.A,S),P.A&&P.A.locals&&P.A.locals;var U=a("P"),_={};_.styleTagTransform=x(),_.setAttributes=m(),_.insert=l().bind(null,"head"),_.domAPI=n(),_.insertStyleElement=c(),p()(U.A,_),U.A&&U.A.locals&&U.A.locals;var B=a("jEd"),J={};J.styleTagTransform=x(),J.setAttributes=m(),J.insert=l().bind(null,"head"),J.domAPI=n(),J.insertStyleElement=c(),p()(B.A,J),B.A&&B.A.locals&&B.A.locals}}]);
+`,""]),a.d(r,{},{A:n})},n(e,r,a){a("bB");var o=a("l"),p=a.n(o),t=a("r"),n=a.n(t),i=a("J"),l=a.n(i),s=a("a"),m=a.n(s),d=a("V"),c=a.n(d),u=a("Gy"),x=a.n(u),h=a("q"),g={};g.styleTagTransform=x(),g.setAttributes=m(),g.insert=l().bind(null,"head"),g.domAPI=n(),g.insertStyleElement=c(),p()(h.A,g),h.A&&h.A.locals&&h.A.locals;var f=a("u"),b={};b.styleTagTransform=x(),b.setAttributes=m(),b.insert=l().bind(null,"head"),b.domAPI=n(),b.insertStyleElement=c(),p()(f.A,b),f.A&&f.A.locals&&f.A.locals;var v=a("p"),w={};w.styleTagTransform=x(),w.setAttributes=m(),w.insert=l().bind(null,"head"),w.domAPI=n(),w.insertStyleElement=c(),p()(v.A,w),v.A&&v.A.locals&&v.A.locals;var y=a("t"),k={};k.styleTagTransform=x(),k.setAttributes=m(),k.insert=l().bind(null,"head"),k.domAPI=n(),k.insertStyleElement=c(),p()(y.A,k),y.A&&y.A.locals&&y.A.locals;var j=a("od"),A={};A.styleTagTransform=x(),A.setAttributes=m(),A.insert=l().bind(null,"head"),A.domAPI=n(),A.insertStyleElement=c(),p()(j.A,A),j.A&&j.A.locals&&j.A.locals;var T=a("j"),I={};I.styleTagTransform=x(),I.setAttributes=m(),I.insert=l().bind(null,"head"),I.domAPI=n(),I.insertStyleElement=c(),p()(T.A,I),T.A&&T.A.locals&&T.A.locals;var z=a("IJ"),E={};E.styleTagTransform=x(),E.setAttributes=m(),E.insert=l().bind(null,"head"),E.domAPI=n(),E.insertStyleElement=c(),p()(z.A,E),z.A&&z.A.locals&&z.A.locals;var q=a("jE"),C={};C.styleTagTransform=x(),C.setAttributes=m(),C.insert=l().bind(null,"head"),C.domAPI=n(),C.insertStyleElement=c(),p()(q.A,C),q.A&&q.A.locals&&q.A.locals;var P=a("b1"),S={};S.styleTagTransform=x(),S.setAttributes=m(),S.insert=l().bind(null,"head"),S.domAPI=n(),S.insertStyleElement=c(),p()(P.A,S),P.A&&P.A.locals&&P.A.locals;var U=a("P"),J={};J.styleTagTransform=x(),J.setAttributes=m(),J.insert=l().bind(null,"head"),J.domAPI=n(),J.insertStyleElement=c(),p()(U.A,J),U.A&&U.A.locals&&U.A.locals;var N=a("jEd"),_={};_.styleTagTransform=x(),_.setAttributes=m(),_.insert=l().bind(null,"head"),_.domAPI=n(),_.insertStyleElement=c(),p()(N.A,_),N.A&&N.A.locals&&N.A.locals}}]);
