@@ -11,6 +11,7 @@ from typing import IO, Any, ClassVar, cast
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.untidy import documents
 from pipeline_magic.catalog.untidy.remedies import codec, decoding
+from pipeline_magic.errors import DatasetError
 
 
 class _Document(FileDataset):
@@ -57,9 +58,14 @@ class YAMLDataset(_Document):
     def read(self, path: Path) -> Any:
         import yaml
 
+        from pipeline_magic.catalog import yaml_checks
+
         text = self._text(path)
         try:
-            return yaml.safe_load(text)
+            yaml_checks.check(text, deepest=200)
+            return yaml.load(text, yaml_checks.LOADER)
+        except yaml_checks.Refused as error:
+            raise DatasetError(f"line {error.line}: {error}") from None
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise documents.syntax_error("YAML", text, line, str(error.problem)) from None

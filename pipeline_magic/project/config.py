@@ -15,7 +15,7 @@ from pipeline_magic.errors import DefinitionError, suggest
 from pipeline_magic.project.generated import read_mark
 from pipeline_magic.project.interpolation import interpolated
 from pipeline_magic.project.layout import Layout
-from pipeline_magic.project.yaml_text import parse_mapping
+from pipeline_magic.project.yaml_text import MOST_BYTES, parse_mapping, too_large
 
 #: The kind of file that each cell magic stands for.
 CELL_KINDS = {"catalog": "catalog", "params": "parameters"}
@@ -83,6 +83,8 @@ class Config:
 
     def _read(self, path: Path) -> str:
         try:
+            if path.stat().st_size > MOST_BYTES:
+                raise too_large(self._layout.label(path))
             return path.read_text("utf-8-sig")
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or "it is not UTF-8 text"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,9 +10,17 @@ from typing import Any
 
 import yaml
 
+from pipeline_magic.catalog import yaml_checks
+from pipeline_magic.catalog.untidy import documents
 from pipeline_magic.errors import DefinitionError
 
+#: Limits on one file or cell.
+MOST_BYTES = 10_000_000
+DEEPEST = 40
+
 _MERGE = "tag:yaml.org,2002:merge"
+# Beside its own errors, PyYAML lets through those of building a value such as `!!int x` or `!!bool x`.
+_UNREADABLE = (yaml.YAMLError, ValueError, LookupError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Parsed:
     lines: dict[str, int]
 
 
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+class _Loader(yaml_checks.LOADER):  # type: ignore[misc]
     """As in OmegaConf, `1e-3` is a number and a date stays text."""
 
 
@@ -38,8 +47,11 @@ _Loader.add_implicit_resolver(
 def parse_value(text: str) -> Any:
     """A value typed on the command line."""
     try:
+        yaml_checks.check(text, DEEPEST)
         value = yaml.load(text, _Loader)
-    except yaml.YAMLError:
+    except yaml_checks.Refused as error:
+        raise DefinitionError(f"A value of --params: {error}.") from None
+    except _UNREADABLE:
         return text
     # `a: b` and `#1` are text here, not a mapping and a comment.
     misread = (isinstance(value, dict) and not text.startswith("{")) or (
@@ -50,8 +62,14 @@ def parse_value(text: str) -> Any:
 
 @lru_cache(maxsize=256)
 def parse_mapping(text: str, place: str) -> Parsed:
-    loader = _Loader(text)
+    """A `place` that ends in `.json` is read as JSON."""
+    if len(text) > MOST_BYTES:
+        raise too_large(place)
+    if place.lower().endswith(".json") and text.strip():
+        text = _json_as_yaml(text, place)
     try:
+        yaml_checks.check(text, DEEPEST)
+        loader = _Loader(text)
         top = loader.get_single_node()
         if top is None:
             return Parsed({}, {})
@@ -63,17 +81,53 @@ def parse_mapping(text: str, place: str) -> Parsed:
         _refuse_duplicates(top, place)
         lines = {str(key.value): key.start_mark.line + 1 for key, _ in top.value}
         return Parsed(loader.construct_document(top), lines)
+    except DefinitionError:
+        raise
+    except yaml_checks.Refused as error:
+        raise DefinitionError(f"{place}, line {error.line}: {error}.") from None
     except yaml.MarkedYAMLError as error:
-        # The error's own text quotes the line, which may hold a password.
-        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        # The error's own text quotes the line, and its problem a tag or alias. Either may be a password.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem, remedy = str(error.problem), documents.remedy(text, line)
+        if re.search(r"\b(tag|alias)\b", problem):
+            problem, remedy = "an unknown tag or alias", "Put a value that starts with ! or * in quotes"
         raise DefinitionError(
-            f"{place}{where}: this is not valid YAML ({error.problem}). "
-            "Check indentation, quotes and brackets; indent with spaces, not tabs."
+            f"{place}, line {line}: this is not valid YAML ({problem}). {remedy}."
         ) from None
-    except yaml.YAMLError as error:
+    except _UNREADABLE as error:
         raise DefinitionError(
-            f"{place}: this is not valid YAML ({type(error).__name__}). Remove odd characters."
+            f"{place}: this is not valid YAML ({type(error).__name__}). "
+            "Remove odd characters, and put text that looks like a number or a tag in quotes."
         ) from None
+
+
+def too_large(place: str) -> DefinitionError:
+    return DefinitionError(
+        f"{place} is larger than {MOST_BYTES // 10**6} MB, which is the limit for configuration. "
+        "Split it, or move its data to a dataset."
+    )
+
+
+def _json_as_yaml(text: str, place: str) -> str:
+    """The same lines, so that keys keep their places, with what YAML spells differently respelt."""
+    try:
+        json.loads(text)
+    except RecursionError:
+        return text  # refused for its depth
+    except json.JSONDecodeError as error:
+        raise DefinitionError(
+            f"{place}, line {error.lineno}: this is not valid JSON ({documents.json_problem(error)}). "
+            f"{documents.remedy(text, error.lineno)}."
+        ) from None
+
+    def respelt(found: re.Match[str]) -> str:
+        if found[0][0] != '"':
+            return ".nan" if found[0] == "NaN" else ".inf"
+        characters = json.loads(found[0])
+        plain = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in characters)
+        return f'"{"".join(plain)}"'
+
+    return re.sub(r'"(?:[^"\\]|\\.)*+"|NaN|Infinity', respelt, text)
 
 
 def _refuse_duplicates(top: yaml.Node, place: str) -> None:

@@ -53,7 +53,7 @@ def test_one_record_a_line_is_a_table(load):
         ("json.JSONDataset", "", "empty"),
         ("pandas.JSONDataset", '// today\n[{"a": 1}]', "line 1 .*Remove the comment"),
         ("yaml.YAMLDataset", "```yaml\na: 1\n```", "line 1 .*code fence"),
-        ("yaml.YAMLDataset", "a:\u00a01\nb: 2", "no-break space in line 1"),
+        ("yaml.YAMLDataset", "a:\u00a01\nb: 2", "line 1: .*no-break space"),
         ("pandas.CSVDataset", "", "empty"),
         ("pandas.ExcelDataset", "", "empty"),
     ],

@@ -65,6 +65,7 @@ AMBIGUOUS = {
     "group names": ("Who,,Money\n" + CLEAN, "line 1 .* title.* line 2"),
     "details above": ("Exported,today,noon\n\n" + CLEAN, "line 1 .* title.* line 3"),
     "units": (f"{HEADER}\nno.,,EUR\n{BODY}", "line 2 .* words above columns of numbers"),
+    "one unit": (f"{HEADER}\n,,EUR\n{BODY}", "line 2 .* words above columns of numbers"),
     "title and units": (f"Prices\n\n{HEADER}\nno.,,EUR\n{BODY}", "line 4 .* words above"),
     "total": (CLEAN + "Total,,1236.5\n", "line 5 .* total"),
     "total between empty rows": (CLEAN + ",,\nTotal,,1236.5\n\n", "line 6 .* total"),

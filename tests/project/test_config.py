@@ -1,7 +1,11 @@
+import json
+import random
+
 import pytest
 
 from pipeline_magic import Pipeline, load_context, node
 from pipeline_magic.errors import DatasetError, DefinitionError
+from pipeline_magic.project.config import Config, ConfigText
 from pipeline_magic.project.request import Request
 from tests.harness import Project
 
@@ -130,3 +134,157 @@ def test_a_changed_project_name_keeps_its_package_and_a_taken_name_is_avoided(tm
     assert load_context(renamed.root).layout.package == "shop"
     assert Project(tmp_path / "json", marked=False).context().layout.package == "json_project"
     assert Project(tmp_path / "2024 report", marked=False).context().layout.package == "project_2024_report"
+
+
+KEDRO_CONF = {
+    "base/globals.yml": "root: data\nsizes: [1, 2]\nflag: true\nagain: ${root}/x",
+    "local/globals.yml": "flag: false",
+    "base/parameters.yml": r"""
+        _shared: &shared {depth: 1, rate: 1e-3}
+        model: {<<: *shared, depth: 2, twice: "${.depth}${.depth}", up: "${..name}"}
+        name: ${globals:again}/${model.depth}-${globals:flag}
+        sizes: ${globals:sizes}
+        text: is ${globals:sizes} and ${sizes[0]}
+        which: depth
+        chosen: ${model.${which}}
+        fallback: ${globals:absent,${runtime_params:city,Rome}}
+        number: ${runtime_params:n,5}
+        escaped: \${name}
+        unset: ???
+        7: seven
+    """,
+    "base/parameters/more.json": '{"model": {"trees": 5}, "copy": "${_shared}"}',
+    "local/parameters_mine.yml": "which: rate",
+    "base/catalog.yml": "_t: {type: text.TextDataset}\na: {type: '${_t.type}', filepath: '${globals:root}'}",
+    "base/team/catalog_b.yml": "b: {type: text.TextDataset, filepath: b, versioned: true}",
+    "local/catalog.yml": "b: {type: json.JSONDataset, filepath: '${runtime_params:city,b}'}",
+}
+
+
+@pytest.mark.parametrize("overrides", [{}, {"city": "Oslo", "n": 9}])
+def test_configuration_reads_as_in_kedro(project, overrides):
+    from kedro.config import OmegaConfigLoader
+
+    for name, text in KEDRO_CONF.items():
+        project.write(f"conf/{name}", text)
+    ours = Config(project.context().layout, overrides=overrides)
+    theirs = OmegaConfigLoader(project / "conf", None, overrides, base_env="base", default_run_env="local")
+
+    assert ours.params == theirs["parameters"]
+    assert {name: ours.catalog.entry(name) for name in ours.catalog} == theirs["catalog"]
+
+
+def test_credentials_take_environment_variables_and_a_missing_one_is_named(project, monkeypatch):
+    project.write("conf/local/credentials.yml", "db:\n  con: sqlite:///${oc.env:SHOP_DB}")
+    project.write(
+        "conf/base/catalog.yml", "t: {type: pandas.SQLQueryDataset, sql: SELECT 1, credentials: db}"
+    )
+    with pytest.raises(DefinitionError, match=r"credentials.yml, line 1.*`db.con`.*`SHOP_DB` is not set"):
+        project.context().catalog.load("t")
+
+    monkeypatch.setenv("SHOP_DB", ":memory:")
+    assert project.context().catalog.load("t").iat[0, 0] == 1
+
+
+def test_json_configuration_reads_as_json(project):
+    values = {"face": '\U0001f600 "x" \\ \x00\u2028', "big": float("inf"), "word": "NaN", "n": [1e-7, None]}
+    project.write("conf/base/parameters.json", json.dumps(values, indent="\t"))
+    assert project.context().params == values
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("credentials.json", '{\n// hunter2\n"a": 1}', "line 2: .*not valid JSON.*Remove the comment"),
+        ("credentials.json", '{"a": "hunter2",\n}', "a comma follows the last item"),
+        ("credentials.json", '{"a": 1,\n"a": 2}', "twice, at line 1 and line 2"),
+        ("credentials.yml", "```yaml\na: hunter2\n```", "line 1: .*code fence"),
+        ("credentials.yml", "a:\n\tb: hunter2", "line 2: .*not tabs"),
+        ("credentials.yml", "a:\n  b:\u00a0hunter2", "line 2: .*no-break space"),
+        ("credentials.yml", "a:\n\u00a0\u00a0b: hunter2", "line 2: .*no-break space"),
+        ("credentials.yml", "a: !hunter2", "line 1: .*in quotes"),
+        ("credentials.yml", "a: *hunter2", "line 1: .*in quotes"),
+        ("credentials.yml", "a: !!int hunter2", "in quotes"),
+        ("credentials.yml", "a: x${hunter2", "line 1: .*cannot be filled in"),
+        ("credentials.yml", "a: x${hunter2}", "line 1: .*cannot be filled in"),
+        ("parameters.yml", "a: ${b}\nb: ${a}", "line 1: .*cannot be filled in"),
+        ("parameters.yml", "a: &a [*a]", "inside its own anchor"),
+    ],
+)
+def test_a_slip_is_named_with_its_cause_and_never_quoted(project, name, text, message):
+    project.write(f"conf/local/{name}", text)
+    with pytest.raises(DefinitionError, match=message) as error:
+        project.context().catalog.list()
+    assert "hunter2" not in str(error.value)
+
+
+def test_any_text_gives_values_or_our_own_error(project):
+    pieces = [
+        *"[]{}:,-?&*!|>'\"#%@=\\\t\0",
+        ": ",
+        "\n",
+        "\n  ",
+        "a",
+        "b",
+        "1",
+        "<<",
+        "!!set",
+        "0x",
+        "${",
+        ".",
+    ]
+    choose = random.Random(0).choices
+    layout, outcomes = project.context().layout, set()
+    for _ in range(1500):
+        cell = ConfigText("parameters", "cell", "a: " + "".join(choose(pieces, k=6)))
+        try:
+            outcomes.add(type(Config(layout, cells=[cell]).params))
+        except DefinitionError:
+            outcomes.add(DefinitionError)
+    assert outcomes == {dict, DefinitionError}
+
+
+def _doubling(step):
+    return "a0: &a0 {x: 1}\n" + "".join(
+        f"a{n + 1}: &a{n + 1} {step.replace('N', str(n))}\n" for n in range(35)
+    )
+
+
+CAPPED = """
+import resource, sys
+from pathlib import Path
+resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+from pipeline_magic import load_context
+from pipeline_magic.errors import PipelineMagicError
+for env in sys.argv[1:]:
+    try:
+        load_context(env=env).catalog.load("data")
+    except PipelineMagicError as error:
+        print(error)
+"""
+
+
+def test_past_a_limit_comes_a_refusal_under_a_cap_on_memory_and_time(project):
+    cases = [
+        ("parameters.yml", _doubling("[*aN, *aN]"), "aliases repeat more than 500,000 values"),
+        ("catalog.yml", _doubling("{<<: [*aN, *aN]}"), "aliases repeat more than"),
+        ("parameters.yml", f"a: &a {'x' * 10**6}\nb: [{'*a, ' * 10**4}]", "5 MB of text"),
+        ("parameters.yml", _doubling("'${aN}${aN}'"), "references up to"),
+        ("parameters.yml", _doubling("['${..aN}', '${..aN}']"), "references up to"),
+        ("parameters.yml", "".join(f"a{n}: ${{a{n + 1}}}\n" for n in range(3000)), "too many others"),
+        ("parameters.yml", "a: " + "[" * 10**6, "more than 40 levels"),
+        ("parameters.json", '{"a":' * 10**5, "more than 40 levels"),
+        ("parameters.yml", "#" * 10_000_001, "larger than 10 MB"),
+        ("data.yml", _doubling("{<<: [*aN, *aN]}"), "aliases repeat more than"),
+        ("data.yml", "[" * 10**6, "more than 200 levels"),
+    ]
+    for number, (name, text, _) in enumerate(cases):
+        entry = f"data: {{type: yaml.YAMLDataset, filepath: conf/{number}/data.yml}}"
+        project.write(f"conf/{number}/catalog_data.yml", entry)
+        (project / f"conf/{number}/{name}").write_text(text)
+
+    lines = project.process("-c", CAPPED, *range(len(cases))).out.splitlines()
+
+    for line, (name, _, message) in zip(lines, cases, strict=True):
+        assert name in line and message in line

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from pipeline_magic.errors import DatasetError
 
@@ -19,18 +20,29 @@ def syntax_error(language: str, text: str, line: int, problem: str) -> DatasetEr
         return DatasetError("the file is empty")
     lines = text.split("\n")
     shown = lines[min(line, len(lines)) - 1].strip()
-    remedy = next((fix for start, fix in _SLIPS.items() if shown.startswith(start)), "Correct the file")
-    pasted = [number for number, content in enumerate(lines, 1) if ":\u00a0" in content]
-    if language == "YAML" and pasted:
-        remedy = f"Replace the no-break space in line {pasted[0]}"
-    return DatasetError(f"line {line} ({shown[:50]}) is not valid {language}: {problem}. {remedy}")
+    return DatasetError(
+        f"line {line} ({shown[:50]}) is not valid {language}: {problem}. {remedy(text, line)}"
+    )
+
+
+def remedy(text: str, line: int) -> str:
+    """What to do about the line at which parsing stopped. It does not quote that line."""
+    content = "".join(text.split("\n")[line - 1 : line])
+    if slip := next((fix for start, fix in _SLIPS.items() if content.lstrip().startswith(start)), None):
+        return slip
+    if re.match(r" *\t", content) and not text.lstrip().startswith(("{", "[")):
+        return "Indent with spaces, not tabs"
+    return "Check indentation, quotes and brackets"
+
+
+def json_problem(error: json.JSONDecodeError) -> str:
+    if error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos :].startswith(("}", "]")):
+        return f"a comma follows the last item, before column {error.colno}"
+    return f"{error.msg} at column {error.colno}"
 
 
 def json_error(error: json.JSONDecodeError) -> DatasetError:
-    problem = f"{error.msg} at column {error.colno}"
-    if error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos :].startswith(("}", "]")):
-        problem = f"a comma follows the last item, before column {error.colno}"
-    return syntax_error("JSON", error.doc, error.lineno, problem)
+    return syntax_error("JSON", error.doc, error.lineno, json_problem(error))
 
 
 def is_json_lines(error: json.JSONDecodeError) -> bool:

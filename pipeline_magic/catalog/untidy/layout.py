@@ -111,7 +111,8 @@ def margins(header: Row, frame: Any, args: Mapping[str, Any]) -> list[Any]:
     filled = header.filled
     outside = (*range(filled[0]), *range(filled[-1] + 1, len(header.cells)))
     names = [f"Unnamed: {position}" for position in outside]
-    return [name for name in names if name in list(frame.columns) and frame[name].isna().all()]
+    columns = set(frame.columns)
+    return [name for name in names if name in columns and frame[name].isna().all()]
 
 
 def has_missing_rows(frame: Any) -> bool:

@@ -39,16 +39,19 @@ class Spelling:
     styles: list[dict[str, str]]
 
 
-def text_heads(frame: Any, args: Mapping[str, Any]) -> Iterator[tuple[Any, Any, list[Any]]]:
-    """Name, column and first values of each text column whose type the entry leaves open."""
+def text_heads(frame: Any, args: Mapping[str, Any]) -> Iterator[tuple[Any, int, list[Any]]]:
+    """Name, position and first values of each text column whose type the entry leaves open."""
     dtype = args.get("dtype") or {}
     if not isinstance(dtype, Mapping):
         return
     typed = {*dtype, *(args.get("converters") or ())}
-    for position, (name, kind) in enumerate(frame.dtypes.items()):
-        if kind.kind in "OU" and name not in typed and position not in typed:
-            column = frame.iloc[:, position]
-            yield name, column, column.iloc[:HEAD].tolist()
+    names = {
+        position: name
+        for position, (name, kind) in enumerate(frame.dtypes.items())
+        if kind.kind in "OU" and name not in typed and position not in typed
+    }
+    heads = frame.iloc[:HEAD].iloc[:, list(names)].to_numpy(object).T.tolist()
+    yield from zip(names.values(), names, heads, strict=True)
 
 
 def is_number(value: Any) -> bool:
@@ -59,11 +62,11 @@ def spellings(frame: Any, args: Mapping[str, Any]) -> list[Spelling]:
     if "decimal" in args or "thousands" in args:
         return []
     found = []
-    for name, column, head in text_heads(frame, args):
+    for name, position, head in text_heads(frame, args):
         # Ordinary text is dismissed by its first values; only a column that starts as numbers is scanned.
         if not all(map(is_number, head)):
             continue
-        present = column.dropna()
+        present = frame.iloc[:, position].dropna()
         if not all(map(is_number, present.iloc[:HEAD].tolist())):
             continue
         texts = [value for value in present.drop_duplicates().tolist() if isinstance(value, str)]

@@ -17,7 +17,7 @@ _NOTE = re.compile(r"```|(source|notes?):", re.IGNORECASE)
 
 
 def has_second_header(frame: Any, args: Mapping[str, Any]) -> bool:
-    """Whether the first row holds different words above several columns of numbers."""
+    """Whether the first row holds words above columns of numbers, and no number."""
     if len(frame) < 3 or "header" in args or isinstance(args.get("skiprows"), list):
         return False
     words = {
@@ -25,7 +25,10 @@ def has_second_header(frame: Any, args: Mapping[str, Any]) -> bool:
         for _, _, head in text_heads(frame, args)
         if not is_number(head[0]) and all(map(is_number, head[1:])) and any(map(_is_figure, head[1:]))
     }
-    return len(words) > 1 and not any(map(_is_figure, frame.iloc[0].tolist()))
+    if not words or any(map(_is_figure, first := frame.iloc[0].tolist())):
+        return False
+    # One word may stand for a missing value, but not in a row that holds nothing else.
+    return len(words) > 1 or (len(first) > 1 and sum(isinstance(cell, str) for cell in first) == 1)
 
 
 def _is_figure(value: Any) -> bool:
