@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import shutil
 import tempfile
@@ -63,6 +64,11 @@ def commit(
     moves = {target.parent / name: draft.parent / name for name in files_in(draft.parent)}
     earlier = files_in(target) if draft.is_dir() else []
     doomed = [target / name for name in earlier if target / name not in moves and supersedes(name)]
+    written = list(moves)
+    # A folder's unchanged files stay as they are, which spares moving and hashing them again.
+    for file in (target / name for name in earlier):
+        if file in moves and file.is_file() and filecmp.cmp(file, moves[file], shallow=False):
+            del moves[file]
     for file in [*moves, *doomed]:
         if before_replacing and file.is_file():
             before_replacing(file, moves.get(file, Path(os.devnull)))
@@ -80,7 +86,7 @@ def commit(
     for folder in (folder for file in doomed for folder in file.parents if target in folder.parents):
         with suppress(OSError):
             folder.rmdir()
-    return list(moves)
+    return written
 
 
 def _put(new: Path, file: Path, kept: Path | None, undo: ExitStack) -> None:

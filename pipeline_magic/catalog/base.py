@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -12,6 +13,23 @@ from typing import Any
 
 from pipeline_magic.catalog import secrets
 from pipeline_magic.errors import DatasetError
+
+# What to install, where that is not the name to import.
+_DISTRIBUTIONS = {
+    "sqlalchemy": "pipeline-magic[sql]",
+    "kedro": "pipeline-magic[kedro]",
+    "kedro_datasets": "pipeline-magic[kedro]",
+    "psycopg": "psycopg[binary]",
+    "psycopg2": "psycopg2-binary",
+    "MySQLdb": "mysqlclient",
+    "PIL": "pillow",
+    "sklearn": "scikit-learn",
+    "odf": "odfpy",
+    "docx": "python-docx",
+    "pptx": "python-pptx",
+    "Bio": "biopython",
+    "cv2": "opencv-python",
+}
 
 
 class DatasetNotFoundError(DatasetError):
@@ -39,6 +57,9 @@ class AbstractDataset(ABC):
     holds_objects: bool = True
 
     versioned: bool = False
+
+    #: Whether it saves a dict of partitions, and calls those that are functions.
+    save_lazily: bool = False
 
     def __class_getitem__(cls, types: Any) -> GenericAlias:
         return GenericAlias(cls, types)
@@ -76,6 +97,10 @@ class AbstractDataset(ABC):
 
     def load_version(self, version: str) -> Any:
         raise DatasetError("it has no versions")
+
+    def comparable(self, value: Any) -> Any:
+        """What a run hashes for a value that `load` gave, if the dataset cannot be checked in place."""
+        return value
 
     def anchor(self, root: Path) -> None:  # noqa: B027
         """Start relative paths at the project's root."""
@@ -123,6 +148,21 @@ class AbstractDataset(ABC):
     @property
     def _logger(self) -> logging.Logger:
         return logging.getLogger(type(self).__module__)
+
+
+def needs_package(package: str) -> str:
+    """`package` is a name that could not be imported."""
+    return f"it needs the package `{package}`, which is not installed. Run {install_command(package)}"
+
+
+def install_command(package: str) -> str:
+    return f"`pip install {shlex.quote(_DISTRIBUTIONS.get(package, package))}`"
+
+
+def present(data: Any) -> Any:
+    if data is None:
+        raise DatasetError("the value is None. Return the data from the node's function")
+    return data
 
 
 def some_chunks(chunks: Iterable[Any]) -> Iterator[Any]:

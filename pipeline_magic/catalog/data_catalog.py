@@ -13,7 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import entries, patterns, secrets
-from pipeline_magic.catalog.base import AbstractDataset, DatasetAlreadyExistsError, DatasetNotFoundError
+from pipeline_magic.catalog.base import (
+    AbstractDataset,
+    DatasetAlreadyExistsError,
+    DatasetNotFoundError,
+    needs_package,
+    present,
+)
 from pipeline_magic.catalog.foreign import adapt, is_dataset
 from pipeline_magic.catalog.identity import portable
 from pipeline_magic.catalog.memory import MemoryDataset
@@ -153,8 +159,8 @@ class DataCatalog:
             with self._defining(name):
                 for module in dataset.packages():
                     package = module.partition(".")[0]
-                    if package not in sys.modules and not find_spec(package):
-                        raise ValueError(f"it needs the package `{package}`. Run `pip install {package}`")
+                    if not (sys.modules.get(package) or find_spec(package)):
+                        raise ValueError(needs_package(package))
                 if obstacle := dataset.obstacle():
                     raise ValueError(obstacle)
         except DefinitionError as error:
@@ -241,15 +247,22 @@ class DataCatalog:
             return dataset.exists()
 
     def load(self, name: str, version: str | None = None) -> Any:
-        version = version or self.load_versions.get(name)
+        version = version or self.pinned(name, self.load_versions)
         with self.handling(name, "load") as dataset:
             return dataset.load_version(version) if version else dataset.load()
 
+    def pinned(self, name: str, versions: Mapping[str, str]) -> str | None:
+        """The version to load. A pin for `name@one` holds for `name@other`, which reads the same files."""
+        if name in versions or "@" not in name:
+            return versions.get(name)
+        forms = (form for form in versions if form.startswith(name[: name.index("@") + 1]))
+        return next(
+            (versions[form] for form in forms if self[form].location() == self[name].location()), None
+        )
+
     def save(self, name: str, data: Any) -> None:
         with self.handling(name, "save") as dataset:
-            if data is None:
-                raise DatasetError("the value is None. Return the data from the node's function")
-            dataset.save(data)
+            dataset.save(present(data))
 
     def versions(self, name: str) -> builtins.list[str]:
         """Oldest first."""
@@ -293,8 +306,7 @@ class DataCatalog:
             key = found[0] if found else name
             place = f"{self._places[key]}: catalog" if key in self._places else "Catalog"
             subject = f"`{key}`, for `{name}`" if found else f"`{name}`"
-            cause = str(error)
-            cause = self._redacted(name, cause) if any(self._secrets(name)) else cause
+            cause = self._redacted(name, str(error))
             raise DefinitionError(f"{place} entry {subject}: {_sentence(cause)}") from None
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import figures, objects, partitions, polars_files, sql, tables
-from pipeline_magic.catalog.base import AbstractDataset
+from pipeline_magic.catalog.base import AbstractDataset, install_command
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.foreign import adapt
 from pipeline_magic.catalog.memory import MemoryDataset
@@ -178,7 +178,7 @@ def _imported(name: str) -> type[Any]:
                 raise ValueError(f"the type `{name}` names no module `{error.name}`.{hint}") from error
             hint += _more_types()
         else:
-            hint = f" Run `pip install {package}`"
+            hint = f" Run {install_command(package)}"
         raise ValueError(
             f"the type `{name}` needs the package `{package}`, which is not installed.{hint}"
         ) from error
@@ -190,11 +190,7 @@ def _imported(name: str) -> type[Any]:
 
 
 def _more_types() -> str:
-    return (
-        ""
-        if find_spec("kedro_datasets")
-        else " For Kedro's types, run `pip install 'pipeline-magic[kedro]'`."
-    )
+    return "" if find_spec("kedro_datasets") else f" For Kedro's types, run {install_command('kedro')}."
 
 
 def _in_kedro_datasets(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.partitions import inside, is_hidden
 from pipeline_magic.errors import DatasetError
+
+_DATES = {"svg": "Date", "pdf": "CreationDate"}
 
 
 class MatplotlibDataset(FileDataset):
@@ -61,7 +64,12 @@ class MatplotlibDataset(FileDataset):
             raise DatasetError(f"it saves Matplotlib figures, not a {type(data).__name__}. Return the figure")
         suffix = path.suffix[1:].lower()
         kind = suffix if suffix in FigureCanvasBase.get_supported_filetypes() else "png"
-        figure.savefig(path, **{"format": kind, **self.save_args})
+        args = {"format": kind, **self.save_args}
+        # With no date and no random names, an equal figure gives equal bytes.
+        if date := _DATES.get(args["format"]):
+            args["metadata"] = {date: None, **(args.get("metadata") or {})}
+        with plt.rc_context({"svg.hashsalt": plt.rcParams["svg.hashsalt"] or path.name}):
+            figure.savefig(path, **args)
         if isinstance(figure, Figure):
             plt.close(figure)
 
@@ -107,7 +115,8 @@ class PlotlyHTMLDataset(FileDataset):
         return path.read_text("utf-8")
 
     def write(self, data: Any, path: Path) -> None:
-        path.write_text(_plotly(data).to_html(**self.save_args), "utf-8")
+        name = "figure-" + re.sub(r"\W", "-", path.stem)  # or it would be random
+        path.write_text(_plotly(data).to_html(**{"div_id": name, **self.save_args}), "utf-8")
 
 
 def _plotly(data: Any) -> Any:

@@ -122,7 +122,8 @@ class FileDataset(AbstractDataset):
     def locate(self, version: str | None = None) -> Path:
         """The local file that `load` reads now. It may be missing."""
         if version := version or self.version.load:
-            require_version(self, version)
+            if not (version in self._version_folders() and self._file_of(version).exists()):
+                require_version(self, version)
             return self._file_of(version)
         if not self.versioned:
             return self.path

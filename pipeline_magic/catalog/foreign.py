@@ -57,6 +57,10 @@ def _is_kedros(dataset: Any) -> bool:
     return type(dataset).__module__.startswith(("kedro.", "kedro_datasets"))
 
 
+def _saves_lazily(dataset: Any) -> bool:
+    return bool(getattr(dataset, "_save_lazily", False) or getattr(dataset, "save_lazily", False))
+
+
 def _path_of(dataset: Any) -> str:
     if isinstance(dataset, FileDataset):
         return dataset.filepath
@@ -137,7 +141,7 @@ class ForeignFile(_Adapter, FileDataset):
     holds_objects = True
 
     def __init__(self, inner: Any) -> None:
-        self.inner = inner
+        self.inner, self.save_lazily = inner, _saves_lazily(inner)
         if isinstance(inner, FileDataset):
             options: Any = {"credentials": inner._credentials, "fs_args": inner._fs_args}
             super().__init__(inner.filepath, version=inner.version if inner.versioned else None, **options)
@@ -217,12 +221,16 @@ class _Unread:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.load(*args, **kwargs)
 
+    def __getstate__(self) -> dict[str, Any]:
+        secrets.refuse_storing()
+        return vars(self)
+
 
 class Foreign(_Adapter):
     """Anything else. Nothing says whether it changed, so a run loads and hashes it."""
 
     def __init__(self, inner: Any) -> None:
-        self.inner = inner
+        self.inner, self.save_lazily = inner, _saves_lazily(inner)
         self.remote = (
             getattr(inner, "remote", False) is True
             or _reaches_out(inner)

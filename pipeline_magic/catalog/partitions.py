@@ -9,13 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pipeline_magic.catalog import secrets
 from pipeline_magic.catalog.base import AbstractDataset
 from pipeline_magic.catalog.files import FileDataset
-from pipeline_magic.catalog.remote import Remote
+from pipeline_magic.catalog.remote import Remote, digest_in
 from pipeline_magic.errors import DatasetError
-
-# What object stores call the digest of a file's content.
-_DIGESTS = ("ETag", "etag", "md5Hash", "crc32c")
 
 
 def inside(folder: Path, name: Any) -> Path:
@@ -47,6 +45,11 @@ class Loader:
             raise DatasetError(f"Could not load the partition {self.dataset.location()}: {cause}.") from (
                 None if self.dataset.remote else error
             )
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.dataset.remote or any(secrets.credentials_in(self.dataset.settings())):
+            secrets.refuse_storing()
+        return vars(self)
 
 
 class PartitionedDataset(FileDataset):
@@ -111,6 +114,9 @@ class PartitionedDataset(FileDataset):
     def read(self, path: Path) -> Any:
         return self._loaders(self._listed(Remote(str(path), {}), path.as_posix()))
 
+    def comparable(self, value: Any) -> Any:
+        return {key: loader.stamp for key, loader in value.items()}
+
     def absence(self) -> str:
         return super().absence().replace("`filepath`", "`path`")
 
@@ -127,8 +133,7 @@ class PartitionedDataset(FileDataset):
         for file, details in remote.files(folder, **self.load_args).items():
             if self._is_partition(file):
                 name = str(PurePosixPath(file).parent.parent) if self.member.get("versioned") else file
-                digest = next((details[key] for key in _DIGESTS if details.get(key)), None)
-                stamp = str(digest or uuid.uuid4()) if self.remote else ""
+                stamp = (digest_in(details) or uuid.uuid4().hex) if self.remote else ""
                 found[name.removesuffix(self.suffix)] = (f"{start}/{name}", stamp)
         return found
 
@@ -156,4 +161,9 @@ class PartitionedDataset(FileDataset):
                 value = chunk[key]() if self.save_lazily and callable(chunk[key]) else chunk[key]
                 if value is None:
                     raise DatasetError(f"the partition `{key}` is None. Give it data, or leave it out")
-                self._member(file).save(value)
+                member = self._member(file)
+                # The whole folder is a draft, so a partition needs none of its own.
+                if isinstance(member, FileDataset) and not (member.versioned or member.writes_folders):
+                    member.write(value, file)
+                else:
+                    member.save(value)

@@ -56,6 +56,9 @@ class LazyPolarsDataset(EagerPolarsDataset):
     def _read_copy(self, path: Path) -> Any:
         return self.read(path).collect().lazy()
 
+    def comparable(self, value: Any) -> Any:
+        return value.collect()
+
 
 def _collected(data: Any) -> Any:
     import polars as pl

@@ -4,12 +4,33 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import unquote
 
 # Hiding anything shorter would garble the message and protect nothing.
 _SHORTEST = 4
 _SECRET_KEY = re.compile(r"(^|_)(credentials|password|secret|token|connection_str)$", re.IGNORECASE)
+# As in `?password=...` and ODBC's `PWD=...;`.
+_ASSIGNED = re.compile(r"(?:password|pwd|secret|token|key|sig)=([^&;\s]+)", re.IGNORECASE)
+
+_storing = ContextVar("storing", default=False)
+
+
+@contextmanager
+def withheld() -> Iterator[None]:
+    """Inside, what holds credentials cannot be pickled. It still can be on its way to a worker process."""
+    token = _storing.set(True)
+    try:
+        yield
+    finally:
+        _storing.reset(token)
+
+
+def refuse_storing() -> None:
+    if _storing.get():
+        raise TypeError("it holds credentials")
 
 
 def public_url(url: str) -> str:
@@ -52,6 +73,7 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
     elif type(value) in (str, int):
         yield str(value)
+        yield from (*_ASSIGNED.findall(str(value)), *_ASSIGNED.findall(unquote(str(value))))
         if found := re.search(r"://[^/:@]*:(.*)@", str(value)):
             # A driver takes what follows a bare @ in a password for the host, and names it.
             yield from (found[1], unquote(found[1]), *found[1].split("@"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import chunked, secrets
-from pipeline_magic.catalog.base import AbstractDataset, some_chunks
+from pipeline_magic.catalog.base import AbstractDataset, needs_package, some_chunks
 from pipeline_magic.catalog.objects import TextDataset
 from pipeline_magic.errors import DatasetError
 
@@ -50,15 +50,15 @@ class _Database(AbstractDataset):
         try:
             make_url(self._credentials["con"]).get_dialect().import_dbapi()
         except ImportError as error:
-            return (
-                f"its database needs the package `{error.name}`. Install it, or name another driver in `con`"
-            )
+            return f"{needs_package(str(error.name))}, or name another driver in `con`"
         except exc.NoSuchModuleError:
             return (
                 "SQLAlchemy knows no such database as its `con` starts with. Fix it, or install the dialect"
             )
         except (exc.ArgumentError, ValueError):
-            return "its `con` is not a URL such as `postgresql+psycopg://user:password@host/database`"
+            return (
+                "its `con` is not a database URL. That is `DIALECT+DRIVER://`, then `USER:PASSWORD@HOST/NAME`"
+            )
         return None
 
     def _sqlite_file(self) -> Path | None:
@@ -132,6 +132,19 @@ class SQLTableDataset(_Database):
             if not self._is_there(connection, self.load_args):
                 raise DatasetError("the database has no such table. Create it, or fix `table_name`")
             return self._fetched(pd.read_sql_table(self.table_name, connection, **self.load_args))
+
+    @property
+    def replaces(self) -> bool:
+        """Whether a save drops the rows that are there."""
+        return self.save_args["if_exists"] not in ("fail", "append")
+
+    def export(self, file: Path) -> None:
+        """The whole table as CSV, whatever `load_args` leave out."""
+        import pandas as pd
+
+        with self._transaction() as connection:
+            frame = pd.read_sql_table(self.table_name, connection, schema=self.save_args["schema"])
+        frame.to_csv(file, index=False)
 
     def save(self, data: Any) -> None:
         if not hasattr(data, "to_sql"):

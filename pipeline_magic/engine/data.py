@@ -6,12 +6,15 @@ import copy
 import itertools
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipeline_magic.catalog import FileDataset, MemoryDataset
+from pipeline_magic.catalog import FileDataset, MemoryDataset, lazy, secrets
+from pipeline_magic.catalog.base import present
+from pipeline_magic.catalog.overwrites import kept_by
+from pipeline_magic.catalog.sql import SQLTableDataset
 from pipeline_magic.engine.chunks import Chunks
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.replaced import Guard
@@ -20,9 +23,12 @@ from pipeline_magic.errors import DatasetError
 from pipeline_magic.fingerprint.code import CodeFingerprints
 from pipeline_magic.fingerprint.files import MISSING
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
+from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.pieces import Namespace
 from pipeline_magic.fingerprint.values import ATOMS
+from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.graph import Node, is_parameter
+from pipeline_magic.graph.names import stem
 from pipeline_magic.store import Output, Store, pickling
 from pipeline_magic.store.values import Unreadable, describe, summary
 
@@ -60,7 +66,8 @@ class Data:
         self._plan, self._store, self._code = plan, store, code
         self._held: dict[str, Held] = {}
         # Within a run, every consumer reads one version, whatever another process saves meanwhile.
-        self._files: dict[str, Path] = {}
+        # `name@one` and `name@other` share theirs.
+        self._files: dict[tuple[str, Path], Path] = {}
 
     def local(self, name: str) -> FileDataset | None:
         """The dataset, if it is a file that can be checked in place."""
@@ -68,7 +75,17 @@ class Data:
         return dataset if isinstance(dataset, FileDataset) and not dataset.remote else None
 
     def _file(self, name: str, dataset: FileDataset) -> Path:
-        return self._files.get(name) or dataset.locate(self._plan.versions.get(name))
+        if version := self._pin(name):
+            return dataset.locate(version)
+        return self._files.get((stem(name), dataset.path)) or dataset.locate()
+
+    def _pin(self, name: str) -> str | None:
+        return self._catalog.pinned(name, self._plan.versions)
+
+    def _settle(self, name: str, file: Path) -> None:
+        """The file that consumers read, unless they are pinned to another."""
+        if dataset := self.local(name):
+            self._files[stem(name), dataset.path] = file
 
     def identify(self, name: str) -> Held:
         """Raises DatasetError if a dataset that has to be loaded for this cannot be."""
@@ -77,8 +94,8 @@ class Data:
         if dataset := self.local(name):
             file = self._file(name, dataset)
             digest = self._store.files.of(file)
-            if digest != MISSING:
-                self._files[name] = file
+            if digest != MISSING and not self._pin(name):
+                self._settle(name, file)
             return Held(self._store.made(file, digest) or Output(digest, digest), {})
         self._held[name] = held = self._fetch(name)
         return held
@@ -91,8 +108,8 @@ class Data:
     def take(self, name: str, known: Path | Held) -> None:
         if isinstance(known, Held):
             self._held[name] = known
-        elif name not in self._plan.versions:
-            self._files[name] = known
+        elif not self._pin(name):
+            self._settle(name, known)
 
     def _fetch(self, name: str) -> Held:
         if is_parameter(name):
@@ -111,10 +128,18 @@ class Data:
             return Held(record.outputs[name], self._workspace.home(producer))
         if self._is_out_of_reach(name):
             raise DatasetError(_UNCHECKED.format(name))
-        # No database or server says whether its data changed, so it is loaded, once, and hashed.
-        value = self._catalog.load(name)
-        output = describe(value, {})[0]
+        return self._loaded(name, self._pin(name))
+
+    def _loaded(self, name: str, version: str | None) -> Held:
+        """No database or server says whether its data changed, so it is loaded, once, and hashed."""
+        with self._catalog.handling(name, "load") as dataset:
+            value = dataset.load_version(version) if version else dataset.load()
+            output = describe(dataset.comparable(value), {})[0]
         return Held(output._replace(checksum=output.content), {}, value, self._copier(name))
+
+    def _newest(self, name: str) -> Output:
+        """What its node last saved to a dataset that is no local file. A pin is for consumers alone."""
+        return (self._loaded(name, None) if self._pin(name) else self.identify(name)).output
 
     def _is_out_of_reach(self, name: str) -> bool:
         return self._workspace.offline and self._catalog[name].remote
@@ -153,6 +178,8 @@ class Data:
     def objection(self, node: Node, name: str, output: Output) -> str | None:
         """Why a recorded output cannot stand in for running the node."""
         if not output.checksum:
+            if self._saves_lazily(name):
+                return f"the functions that give the partitions of `{name}` ran unwatched"
             return f"its output `{name}` cannot be stored"
         if not self._workspace.is_catalogued(name):
             if name in self._workspace.overwritten:
@@ -166,18 +193,33 @@ class Data:
             try:
                 dataset = self.local(name)
                 file = dataset and dataset.locate()
-                found = self._store.files.of(file) if file else self.identify(name).output.checksum
+                found = self._store.files.of(file) if file else self._newest(name).checksum
             except DatasetError:
                 found = MISSING
             if found != output.checksum:
                 return f"its output {what} {'is missing' if found == MISSING else 'was changed since it ran'}"
             if file:
-                self._files[name] = file
+                self._settle(name, file)
         home = self._workspace.home(node)
         moved = next((reference for reference in output.references if _has_moved(reference, home)), None)
         return (
             moved and f"its output `{name}` holds `{moved.partition(':')[2]}`, which is now defined elsewhere"
         )
+
+    def _saves_lazily(self, name: str) -> bool:
+        return name in self._catalog and self._catalog[name].save_lazily
+
+    def computed(self, name: str, value: Any) -> Any:
+        """An output whose lazy partitions have been called. It is for while their node is watched."""
+        if not self._is_pending(name, value):
+            return value
+        with watching(Observed()):
+            spool = lazy.Spool()
+        return Chunks(map(spool.computed, value)) if isinstance(value, Chunks) else spool.computed(value)
+
+    def _is_pending(self, name: str, value: Any) -> bool:
+        chunks = value if isinstance(value, Chunks) else [value]
+        return self._saves_lazily(name) and any(map(lazy.is_pending, chunks))
 
     def save(self, node: Node, name: str, value: Any, guard: Guard, hold: bool) -> Output:
         """`hold` keeps the value in memory for the run, since the store failed to give it back before."""
@@ -186,11 +228,20 @@ class Data:
         if node.task:
             return self._adopt_product(name)
         if self._workspace.is_catalogued(name):
-            return self._publish(name, value, home, guard)
+            dataset = None if value is None else self.local(name)
+            output = (
+                self._publish(name, dataset, value, home, guard)
+                if dataset
+                else self._send(name, value, guard)
+            )
+            return output._replace(checksum="") if self._is_pending(name, value) else output
         value = list(value) if isinstance(value, Chunks) else value
         self._workspace.overwritten.pop(name, None)
         copier = self._copier(name)
-        output = self._store.values.put(value, home) if copier else Output(unique(), summary=summary(value))
+        with secrets.withheld():
+            output = (
+                self._store.values.put(value, home) if copier else Output(unique(), summary=summary(value))
+            )
         held = self._held[name] = Held(output, home)
         if type(value) in ATOMS:
             held.value = value
@@ -206,32 +257,53 @@ class Data:
         if dataset is None:
             return self.identify(name).output
         # A folder's files are noted one by one, since that is how they are guarded.
-        for file in [*filter(Path.is_file, dataset.path.rglob("*")), dataset.path]:
-            digest = self._store.files.of(file)
-            self._store.note_made(file, output := Output(digest, digest))
+        for file in filter(Path.is_file, dataset.path.rglob("*")):
+            self._note_made(file)
+        return self._note_made(dataset.path)
+
+    def _note_made(self, file: Path) -> Output:
+        digest = self._store.files.of(file)
+        self._store.note_made(file, output := Output(digest, digest))
         return output
 
     def _copier(self, name: str) -> Callable[[Any, bool], Any] | None:
         dataset = self._catalog.get(name)
         return None if isinstance(dataset, MemoryDataset) and dataset.shares else _private
 
-    def _publish(self, name: str, value: Any, home: Namespace, guard: Guard) -> Output:
-        dataset = self.local(name)
-        if dataset is None or value is None:
+    def _send(self, name: str, value: Any, guard: Guard) -> Output:
+        """Save to what is no local file."""
+        with self._catalog.handling(name, "save") as dataset, self._guarded(name, guard):
             if isinstance(value, Chunks):
-                with self._catalog.handling(name, "save") as target:
-                    target.save_chunks(value)
+                dataset.save_chunks(value)
             else:
-                self._catalog.save(name, value)
+                dataset.save(present(value))
+        try:
+            return self._newest(name)
+        except DatasetError:
+            return Output(unique())  # it can be written but not read
+
+    def _guarded(self, name: str, guard: Guard) -> AbstractContextManager[None]:
+        table = self._catalog[name]
+        if not (isinstance(table, SQLTableDataset) and table.replaces):
+            return kept_by(guard.overwriting)
+
+        def stamps() -> dict[str, str]:
+            self._held.pop(name, None)
             try:
-                return self.identify(name).output
+                return {table.location(): self.identify(name).output.content} if table.exists() else {}
             except DatasetError:
-                return Output(unique())  # it can be written but not read
+                return {table.location(): unique()}
+
+        return guard.overwriting(stamps, lambda _, copy: table.export(copy))
+
+    def _publish(self, name: str, dataset: FileDataset, value: Any, home: Namespace, guard: Guard) -> Output:
         with self._catalog.handling(name, "save"):
             publish = dataset.publish_chunks if isinstance(value, Chunks) else dataset.publish
             file = publish(value, guard.before_replacing)
-        if name not in self._plan.versions:
-            self._files[name] = file
+        self._settle(name, file)
+        for each in dataset.written:
+            if each != file:
+                self._note_made(each)
         digest = self._store.files.of(file)
         output = Output(digest, digest, summary="" if isinstance(value, Chunks) else summary(value))
         if not dataset.stable_bytes and not isinstance(value, Chunks):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pipeline_magic.catalog.overwrites import Fetch, Stamps
 from pipeline_magic.fingerprint.files import MISSING, digest_content, stamp
 from pipeline_magic.store import Output, Store
 
@@ -56,6 +59,42 @@ class Guard:
                 digest = self._store.files.of(file)
                 self._store.note_made(file, Output(digest, digest))
 
+    @contextmanager
+    def overwriting(self, stamps: Stamps, fetch: Fetch) -> Iterator[None]:
+        """Around a save to a database or a remote store."""
+        old = stamps()
+        unknown = [place for place, mark in old.items() if not self._store.made(Path(place), mark)]
+        copies = self._fetched(unknown, fetch) if unknown else {}
+        try:
+            yield
+        except BaseException:
+            with suppress(Exception):  # a store that is out of reach cannot say, so the copies stay
+                self._judge(copies, old, stamps())
+            raise
+        self._judge(copies, old, new := stamps())
+        for place, mark in new.items():
+            self._store.note_made(Path(place), Output(mark, mark))
+
+    def _fetched(self, places: list[str], fetch: Fetch) -> dict[str, Path]:
+        self._store.prepare()
+        self._store.replaced.mkdir(exist_ok=True)
+        folder = tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%dT%H.%M.%S-"), dir=self._store.replaced)
+        copies = {
+            place: Path(folder, *(part for part in re.split(r"[:/\\]", place) if part != ".."))
+            for place in places
+        }
+        for place, copy in copies.items():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            fetch(place, copy)
+        return copies
+
+    def _judge(self, copies: Mapping[str, Path], old: Mapping[str, str], new: Mapping[str, str]) -> None:
+        for place, kept in copies.items():
+            if new.get(place) == old[place]:
+                self._discard(kept)
+            else:
+                self._tell(place, place in new, kept)
+
     def _discard(self, kept: Path) -> None:
         with suppress(OSError):
             kept.unlink()
@@ -66,7 +105,10 @@ class Guard:
     def _announce(self, file: Path, kept: Path) -> None:
         root = self._store.root
         shown = file.relative_to(root) if file.is_relative_to(root) else file
-        fate = "removed" if stamp(file) == MISSING else "replaced"
+        self._tell(str(shown), stamp(file) != MISSING, kept)
+
+    def _tell(self, shown: str, exists: bool, kept: Path) -> None:
+        fate, root = "replaced" if exists else "removed", self._store.root
         self._say(
             f"{shown} was not made by a recorded run, or was changed by hand. "
             f"It was {fate}, and the earlier file is now {kept.relative_to(root)}."

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pipeline_magic.errors import DatasetError
+from tests.catalog.stories import data_story, text  # noqa: F401
 
 SECRET = "hunter2"
 
@@ -41,9 +42,9 @@ def test_a_web_address_reads_like_a_file(catalog_of, server):
 def test_each_load_fetches_anew(catalog_of, server):
     catalog = catalog_of("text.TextDataset", f"http://{server.host}/news")
     assert not catalog.exists("data")
-    for text in ("old", "newer"):
-        server.files["/news"] = text.encode()
-        assert catalog.load("data") == text
+    for news in ("old", "newer"):
+        server.files["/news"] = news.encode()
+        assert catalog.load("data") == news
 
 
 @pytest.mark.parametrize("name", ["absent.csv", "locked.csv", "latin.csv"])
@@ -77,3 +78,17 @@ def test_a_remote_store_is_saved_to_and_read(catalog_of, tmp_path):
 def test_a_web_address_cannot_be_versioned(catalog_of, server):
     catalog = catalog_of("json.JSONDataset", f"http://{server.host}/x", versioned=True)
     assert "has no versions" in catalog.faults("data")[0]
+
+
+def test_a_changed_page_reruns_its_reader_and_its_password_reaches_no_store(story, server):
+    story.catalog(page=text(f"http://me:{SECRET}@{server.host}/page?token={SECRET}"))
+    story.nodes("def echo(page): return page")
+    server.files["/page"] = b"old"
+    story.settle()
+
+    server.files["/page"] = b"new"
+    done = story.go()
+
+    assert (done.ran, story.value("echo")) == (["echo"], "new")
+    assert SECRET not in done.text
+    assert SECRET.encode() not in story.stored()

@@ -1,0 +1,33 @@
+"""Letting a run keep what a save is about to overwrite in a remote store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TypeAlias
+
+#: For each place that the save touches and that exists, a text that changes with its content.
+Stamps: TypeAlias = Callable[[], Mapping[str, str]]
+#: Copies what is at one of those places to a local file.
+Fetch: TypeAlias = Callable[[str, Path], None]
+Keeper: TypeAlias = Callable[[Stamps, Fetch], AbstractContextManager[None]]
+
+_keeper: ContextVar[Keeper | None] = ContextVar("keeper", default=None)
+
+
+@contextmanager
+def kept_by(keeper: Keeper) -> Iterator[None]:
+    """For a run to put around a save, whose signature is Kedro's and has no room for it."""
+    token = _keeper.set(keeper)
+    try:
+        yield
+    finally:
+        _keeper.reset(token)
+
+
+def overwriting(stamps: Stamps, fetch: Fetch) -> AbstractContextManager[None]:
+    """For a dataset to put around its writes."""
+    keeper = _keeper.get()
+    return keeper(stamps, fetch) if keeper else nullcontext()
