@@ -165,6 +165,13 @@ def present(data: Any) -> Any:
     return data
 
 
+def a_frame(data: Any) -> Any:
+    if not hasattr(data, "to_csv"):
+        kind = f"{type(data).__module__.partition('.')[0]} {type(data).__name__}".removeprefix("builtins ")
+        raise DatasetError(f"it saves pandas frames, not a {kind}. Convert the value, or change the `type`")
+    return data
+
+
 def some_chunks(chunks: Iterable[Any]) -> Iterator[Any]:
     """The same chunks, of which there is at least one."""
     rest = iter(chunks)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import chunked, secrets
-from pipeline_magic.catalog.base import AbstractDataset, needs_package, some_chunks
+from pipeline_magic.catalog.base import AbstractDataset, a_frame, needs_package, some_chunks
 from pipeline_magic.catalog.objects import TextDataset
 from pipeline_magic.errors import DatasetError
 
@@ -147,9 +147,7 @@ class SQLTableDataset(_Database):
         frame.to_csv(file, index=False)
 
     def save(self, data: Any) -> None:
-        if not hasattr(data, "to_sql"):
-            raise DatasetError(f"it saves pandas frames, not a {type(data).__name__}")
-        self._write([data], may_append=True)
+        self._write([a_frame(data)], may_append=True)
 
     def save_chunks(self, chunks: Iterable[Any]) -> None:
         self._write(chunked.aligned(some_chunks(chunks)), may_append=False)

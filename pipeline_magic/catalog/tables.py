@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from pipeline_magic.catalog import chunked, workbooks
+from pipeline_magic.catalog.base import a_frame
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.untidy import delimited, dialect, documents, own_csv, sheets
 from pipeline_magic.catalog.untidy.remedies import codec, decoding
@@ -59,7 +60,7 @@ class CSVDataset(TableDataset):
         return frame
 
     def write(self, data: Any, path: Path) -> None:
-        data.to_csv(path, **{**self.open_save, **self.save_args})
+        a_frame(data).to_csv(path, **{**self.open_save, **self.save_args})
         if not self._has_own_form():
             own_csv.mark_if_needed(path, self.save_args, self.load_args)
 
@@ -135,7 +136,7 @@ class ParquetDataset(TableDataset):
     def write(self, data: Any, path: Path) -> None:
         if "partition_cols" in self.save_args:
             raise ValueError("`partition_cols` would write a folder; remove it from `save_args`")
-        data.to_parquet(path, **self.save_args)
+        a_frame(data).to_parquet(path, **self.save_args)
 
     def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
         if self.save_args.keys() <= {"index", "compression"}:
@@ -166,7 +167,7 @@ class JSONTableDataset(TableDataset):
                 raise
 
     def write(self, data: Any, path: Path) -> None:
-        data.to_json(path, **self.save_args)
+        a_frame(data).to_json(path, **self.save_args)
 
     def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
         self.write(chunked.joined(chunks), path)

@@ -8,6 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pipeline_magic.catalog.base import a_frame
+from pipeline_magic.errors import DatasetError
+
+_LONGEST = 32_767
 # Kept as "last modified by", which a spreadsheet program overwrites when a person saves the file.
 _MARK = "pipeline-magic"
 
@@ -16,6 +20,8 @@ def write(sheets: Mapping[str, Any], path: Path, options: Mapping[str, Any], arg
     """`options` go to `ExcelWriter`, and `args` to `to_excel`."""
     import pandas as pd
 
+    for frame in sheets.values():
+        _refuse_long_text(pd.DataFrame(a_frame(frame.data if type(frame).__name__ == "Styler" else frame)))
     with pd.ExcelWriter(path, **options) as writer:
         book = writer.book
         if writer.engine == "xlsxwriter":
@@ -33,6 +39,18 @@ def write(sheets: Mapping[str, Any], path: Path, options: Mapping[str, Any], arg
             # A person's workbook stays theirs when a sheet is added to it.
             if options.get("mode") != "a":
                 book.properties.lastModifiedBy = _MARK
+
+
+def _refuse_long_text(frame: Any) -> None:
+    """The writers would cut it short."""
+    for name, column in frame.items():
+        if column.dtype.kind in "OU" and any(
+            isinstance(v, str) and len(v) > _LONGEST for v in column.tolist()
+        ):
+            raise DatasetError(
+                f"column `{name}` has a text of more than {_LONGEST:,} characters, more than a cell holds. "
+                "Shorten it, or use another `type`"
+            )
 
 
 def _computed(book: Any) -> list[Any]:

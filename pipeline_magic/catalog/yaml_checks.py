@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,9 @@ LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 MOST_REPEATED = 5_000_000
 #: What even the shortest value counts for.
 LEAST_WEIGHT = 10
+
+# As indentation or after a key's colon, where YAML would make it part of a name.
+_PASTED = re.compile(r" *([\w.@-]+:)?\u00a0")
 
 
 class Refused(Exception):
@@ -29,11 +33,12 @@ def check(text: str, deepest: int) -> None:
     # The anchor, weight and height of each collection that is open.
     stack: list[list[Any]] = [[None, 0, 0]]
     repeated = 0
+    pasted = {number for number, line in enumerate(text.split("\n"), 1) if _PASTED.match(line)}
     for event in _events(text, deepest):
         line = event.start_mark.line + 1
         if isinstance(event, yaml.ScalarEvent):
             anchor, weight, height = event.anchor, max(LEAST_WEIGHT, len(event.value)), 0
-            if not event.style and (event.value.startswith("\u00a0") or ":\u00a0" in event.value):
+            if line in pasted and not event.style and "\u00a0" in event.value:
                 raise Refused(line, "it has a no-break space, as pasted text may. Type a plain space there")
         elif isinstance(event, yaml.CollectionStartEvent):
             stack.append([event.anchor, LEAST_WEIGHT, 1])

@@ -61,3 +61,8 @@ def test_one_record_a_line_is_a_table(load):
 def test_a_broken_file_is_refused_with_its_line_and_cause(load, type, text, message):
     with pytest.raises(DatasetError, match=message):
         load(type, text.encode())
+
+
+def test_a_no_break_space_inside_a_yaml_value_is_text(load):
+    content = "a: Note:\u00a0x\nb:\n- \u00a0y".encode()
+    assert load("yaml.YAMLDataset", content) == {"a": "Note:\u00a0x", "b": ["\u00a0y"]}

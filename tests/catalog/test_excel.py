@@ -119,3 +119,21 @@ def test_calamine_gives_openpyxls_frame(catalog_of, name):
     # openpyxl takes seconds for all the shuttles.
     loaded = catalog_of("pandas.ExcelDataset", str(SHARED / name), load_args={"nrows": 500}).load("data")
     assert_frame_equal(loaded, pd.read_excel(SHARED / name, engine="openpyxl", nrows=500))
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ([1], "pandas frames, not a list"),
+        (pd.DataFrame({"a": ["x" * 40_000]}), "column `a` has a text of more"),
+    ],
+)
+def test_what_a_workbook_cannot_hold_is_refused(catalog_of, value, message):
+    with pytest.raises(DatasetError, match=message):
+        catalog_of("pandas.ExcelDataset", "x.xlsx").save("data", value)
+
+
+def test_a_styled_frame_is_saved(catalog_of):
+    catalog = catalog_of("pandas.ExcelDataset", "x.xlsx")
+    catalog.save("data", pd.DataFrame({"a": [1]}).style)
+    assert catalog.load("data").a.tolist() == [1]
