@@ -1,5 +1,6 @@
 """The kernel's half of the side panel, over a real comm."""
 
+import base64
 import json
 import uuid
 
@@ -130,6 +131,11 @@ def test_datasets_have_previews_versions_and_notes(panel):
     panel.execute("%%params\nleast: 3", "c3")
     assert panel.details("dataset", "params:least")["preview"]["text"] == "3"
     assert "out of date" in panel.details("dataset", "total")["note"]
+
+    panel.execute(
+        "%%node --run\ndef chart():\n    from matplotlib.figure import Figure\n    return Figure()", "c8"
+    )
+    assert base64.b64decode(panel.details("dataset", "chart")["preview"]["png"]).startswith(b"\x89PNG")
 
 
 def test_a_faulty_part_does_not_hide_the_rest_and_a_new_node_is_drawn_before_it_runs(panel, project):

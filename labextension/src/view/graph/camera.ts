@@ -30,7 +30,8 @@ function beginning({ boxes, width }: ILayout, view: ISize): number {
   const near = [...boxes.values()].filter(
     box => box.y < view.height && Math.abs(box.x - first) < 2 * view.width
   );
-  const shown = (x: number): number => near.filter(box => Math.abs(box.x - x) < view.width / 2).length;
+  const shown = (x: number): number =>
+    near.filter(box => Math.abs(box.x - x) < (view.width - box.width) / 2).length;
   const fullest = least(near, ({ x }) => Math.abs(x - first) / width - shown(x))?.x ?? first;
   return shown(fullest) > 1.5 * shown(first) ? fullest : first;
 }
