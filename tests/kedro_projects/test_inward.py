@@ -7,6 +7,7 @@ import pytest
 from pipeline_magic.errors import DatasetError, DefinitionError
 from tests.commands import call, refusal
 from tests.harness import LOAD
+from tests.ipython.test_panel_comm import Comm
 from tests.kedro_projects.shop import (
     ALL,
     CATALOG,
@@ -194,6 +195,14 @@ def test_a_fault_is_shown_at_its_place_and_a_left_out_pipeline_is_named(shop):
     assert "credentials.yml" in message and "hunter22" not in message
 
 
+def test_a_faulty_entry_stops_only_the_nodes_that_use_it(shop):
+    shop.edit(CATALOG, "priced.csv", "priced.csv, nonsense: 1")
+
+    assert "nonsense" in refusal(shop, "run")
+    assert "faulty entry" in call(shop, "catalog", "list").out
+    assert shop.ran(nodes="count") == {"count"}
+
+
 def test_a_project_for_an_earlier_kedro_is_told_its_two_ways(shop):
     shop.edit("pyproject.toml", "1.0.0", "0.19.5")
 
@@ -287,7 +296,10 @@ def test_a_notebook_overlays_the_project_and_edits_need_no_reload(shop, start_ke
     shop.edit(PARAMETERS, "0.5", "1.0")
     assert kernel.value("context.run().ran, catalog.load('total')") == (["price", "add_up"], 95)
     assert kernel.value("handlers == logging.root.handlers and shower == get_ipython().showtraceback")
-    assert kernel.value("len(context.overview().nodes)") == 3
+    panel = Comm(kernel)
+    shop.edit(NODES, "len(orders)", "len(orders) + 0")
+    assert panel.refresh() == {"count": "stale", "price": "fresh", "add_up": "fresh"}
+    assert panel.details("dataset", "priced")["preview"]["columns"] == ["cost", "price"]
 
     assert call(shop, "run", "--json", "notebooks/tries.ipynb").ran == []
     shop.edit(PIPELINE, 'Node(add_up, "priced", "total", name="add_up"),', "")

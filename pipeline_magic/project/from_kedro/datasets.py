@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from pipeline_magic.catalog import AbstractDataset
@@ -14,23 +14,29 @@ from pipeline_magic.fingerprint.code import resolve
 class Datasets:
     def __init__(self, catalog: Any) -> None:
         self.catalog = catalog
-        self._handed: dict[str, Any] = {}
+        #: The names that were asked for.
+        self.handed: set[str] = set()
+        # Kedro forgets an entry that it failed to build, and its node's output would then go unsaved.
+        self._faulty: dict[str, Exception] = {}
         self._is_custom = any("load" in vars(kind) or "save" in vars(kind) for kind in _own_classes(catalog))
 
     def keys(self) -> list[str]:
-        return list(self.catalog.keys())
+        return [*self.catalog.keys(), *self._faulty]
 
     def __contains__(self, name: str) -> bool:
-        return name in self.catalog
+        return name in self.catalog or name in self._faulty
 
     def get(self, name: str) -> Any:
-        dataset = self._handed[name] = self.catalog.get(name)
+        if name in self._faulty:
+            raise self._faulty[name]
+        try:
+            dataset = self.catalog.get(name)
+        except Exception as error:
+            self._faulty[name] = error
+            raise
+        self.handed.add(name)
         is_validated = name in getattr(self.catalog, "validators", ())
         return ThroughCatalog(self.catalog, name, dataset) if is_validated or self._is_custom else dataset
-
-    def replaced(self) -> Iterator[str]:
-        """The datasets for which a hook has put others in the catalog since they were asked for."""
-        return (name for name, each in list(self._handed.items()) if self.catalog.get(name) is not each)
 
 
 def _own_classes(catalog: Any) -> list[type]:

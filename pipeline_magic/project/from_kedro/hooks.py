@@ -29,6 +29,6 @@ class KedroHooks(Hooks):
         answers = super()._deliver(event, arguments | given)
         for node, twin in zip(ours, theirs, strict=True):
             node.func = twin.func
-        for name in self._datasets.replaced() if event == "before_pipeline_run" else ():
+        for name in list(self._datasets.handed) if event == "before_pipeline_run" else ():
             self._catalog[name] = self._datasets.get(name)
         return answers

@@ -5,6 +5,7 @@ This does what `KedroSession` does before a run. A session itself would register
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import sys
@@ -61,6 +62,7 @@ class KedroConfig(Config):
         project = _imported_quietly()
         # OmegaConf's warning to Kedro, about which its user can do nothing.
         warnings.filterwarnings("ignore", "register_new_resolver", module="kedro")
+        logging.getLogger("kedro.validation.type_extractor").addFilter(_is_news)
         modules.activate(self.layout.root, [self.layout.src])
         modules.refresh()
         with _explained(self.layout):
@@ -174,6 +176,17 @@ def _imported_quietly() -> Any:
         del os.environ[_LOGGING]
         if before is not None:
             os.environ[_LOGGING] = before
+
+
+_said: set[str] = set()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Kedro warns of a node's type hints each time it loads the project, which here is at every call."""
+    text = re.sub(r"0x\w+", "", record.getMessage())
+    is_new = text not in _said
+    _said.add(text)
+    return is_new
 
 
 def _normalised(distribution: str) -> str:
