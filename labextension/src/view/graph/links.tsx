@@ -9,6 +9,16 @@ const ARROW = 4.5;
 /** A link runs straight for this far above and below the middle of a row that it passes. */
 const CLEARANCE = 14;
 
+/** The browser strokes the whole of any path that touches what it repaints, so each holds only a band of links. */
+const LINKS_PER_PATH = 40;
+
+function bands(routes: readonly IRoute[]): IRoute[][] {
+  const sorted = [...routes].sort((one, other) => one.from.y - other.from.y || one.from.x - other.from.x);
+  return Array.from({ length: Math.ceil(sorted.length / LINKS_PER_PATH) }, (_, index) =>
+    sorted.slice(index * LINKS_PER_PATH, (index + 1) * LINKS_PER_PATH)
+  );
+}
+
 function line({ from, to, via }: IRoute): string {
   let [x, y] = [from.x, from.y + from.height / 2];
   let path = `M${x} ${y}`;
@@ -32,8 +42,12 @@ function head({ to }: IRoute): string {
 const Bundle = memo(function Bundle({ routes, className }: { routes: readonly IRoute[]; className: string }) {
   return (
     <g className={className}>
-      <path className="pm-line" d={routes.map(line).join('')} />
-      <path className="pm-arrow" d={routes.map(head).join('')} />
+      {bands(routes).map((band, index) => (
+        <React.Fragment key={index}>
+          <path className="pm-line" d={band.map(line).join('')} />
+          <path className="pm-arrow" d={band.map(head).join('')} />
+        </React.Fragment>
+      ))}
     </g>
   );
 });
