@@ -36,7 +36,8 @@ _ATTRIBUTE = "attribute"
 _WORD = re.compile(r"\w+")
 # With one of these, code may reach any attribute.
 _MACHINERY = {"getattr", "vars", "asdict", "__dict__"}
-_WRAPS = re.compile(r"""\._?func\b\s*=[^=]|setattr\(""")
+# As in `node.func = ...`, `settings.SCALE = ...` and `os.environ[...] = ...`.
+_ASSIGNS = re.compile(r"^\s*(global\b|(?!self\.\w+ )\w+\.[\w.]+ \S?= )|setattr\(|environ\b", re.MULTILINE)
 
 
 class HookCode:
@@ -82,7 +83,7 @@ class HookCode:
             self._doubts += [f"{label} {doubt}" for doubt in (doubts if is_users else ["is a library's"])]
         else:
             # One that only looks on, such as a timer, may take notes.
-            reach = Reach([piece for piece in reach.pieces if not _may_be_notes(piece)])
+            reach = Reach([piece for piece in reach.pieces if not _may_be_notes(piece, reach)])
         key = f"{reasons.CODE}:{label}"
         self._parts[key] = digest_plain((self._parts.get(key), reach.parts))
         if is_users and used & _HOLDING_PARAMETERS:
@@ -170,8 +171,11 @@ class Effects:
         return [f"a hook changes its data or function, and {doubt}"] if doubt else []
 
 
-def _may_be_notes(piece: Piece) -> bool:
-    return piece.label.startswith(_ATTRIBUTE) or (piece.mutable and piece.label.startswith("global"))
+def _may_be_notes(piece: Piece, reach: Reach) -> bool:
+    """A list or dict, or an attribute that the hook itself sets."""
+    kind, _, name = piece.label.replace("`", "").partition(" ")
+    is_set = any(re.search(rf"\.{name} \S?= ", text) for text in reach.sources.values())
+    return (piece.mutable and kind in ("global", _ATTRIBUTE)) or (is_set and kind == _ATTRIBUTE)
 
 
 def _contents(held: Mapping[str, Any]) -> dict[str, object]:
@@ -190,10 +194,10 @@ def _used(function: Any) -> set[str]:
 
 
 def _steers(function: Any, reach: Reach) -> bool:
-    """Whether a `before_node_run` may return inputs or wrap the function."""
+    """Whether a `before_node_run` may return inputs, wrap the function or set what the node reads."""
     if not hasattr(function, "__code__") or inspect.isgeneratorfunction(function):
         return True
-    if any(map(_WRAPS.search, reach.sources.values())):
+    if any(map(_ASSIGNS.search, reach.sources.values())):
         return True
     steps = list(dis.get_instructions(function))
     for before, step in pairwise(steps):

@@ -213,6 +213,21 @@ def test_hooks_change_data_in_worker_processes_too(own):
     assert own.ran(to_outputs="total") == set()
 
 
+@pytest.mark.parametrize("setting", ["nodes.SCALE = [self.factor]", "SCALE[0] = self.factor"])
+def test_a_hook_that_sets_what_a_node_reads_counts_with_its_settings(own, setting):
+    own.edit(NODES, "def _gross", "SCALE = [1]\ndef _gross")
+    own.edit(NODES, "len(orders)", "len(orders) * SCALE[0]")
+    own.hook(
+        f"def __init__(self, factor=1):\n    self.factor = factor\ndef before_node_run(self):\n    {setting}",
+        top="from shop.pipelines.sales import nodes\nfrom shop.pipelines.sales.nodes import SCALE",
+    )
+    assert own.session.compute("size") == 2
+
+    own.edit(SETTINGS, "Mine()", "Mine(5)")
+
+    assert own.session.compute("size") == 10
+
+
 def test_a_hook_that_only_looks_on_costs_no_reuse(shop):
     shop.hook(
         """
@@ -220,6 +235,7 @@ def test_a_hook_that_only_looks_on_costs_no_reuse(shop):
             self.started = {}
         def before_node_run(self, node, catalog, inputs, is_async, run_id):
             self.started[node.name] = time.time()
+            self.last = time.time()
             SEEN.append(node.name)
         def after_dataset_loaded(self, dataset_name, data):
             with open("loads.log", "a") as log:

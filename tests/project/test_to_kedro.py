@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from pipeline_magic.project.convert import ahead
+from pipeline_magic.project.to_kedro.files import REGISTRY
 from tests.commands import call, refusal
 from tests.harness import Project
 
@@ -232,6 +233,8 @@ def test_an_older_form_of_registry_gets_one_that_kedro_finds(project, file, text
     head = "from pipeline_magic import Pipeline, hook_impl, node\n"
     head += "made = Pipeline([node(lambda: 1, None, 'x')])\n"
     project.write(f"src/shop/{file}", head + text)
+    if file == "pipeline.py":
+        project.write("src/shop/pipeline_registry.py", REGISTRY)
     call(project, *TO_KEDRO, "--overwrite")
 
     code = "from shop.pipeline_registry import register_pipelines as r; print(*r())"
