@@ -200,7 +200,7 @@ class Kernel:
         self.client.shell_channel.send(message)
         return message["header"]["msg_id"]
 
-    def collect(self, request):
+    def collect(self, request, meanwhile=lambda reply: None):
         reply, handles = Reply(), {}
         while True:
             message = self.client.get_iopub_msg(timeout=180)
@@ -214,6 +214,7 @@ class Kernel:
             elif kind in ("stream", "display_data", "execute_result", "error"):
                 reply.outputs.append({"output_type": kind, **content})
                 handles[content.get("transient", {}).get("display_id")] = reply.outputs[-1]
+                meanwhile(reply)
         while (answer := self.client.get_shell_msg(timeout=180))["parent_header"]["msg_id"] != request:
             pass
         reply.payloads = answer["content"].get("payload", [])

@@ -17,7 +17,7 @@ from pipeline_magic.errors import DefinitionError
 F = TypeVar("F", bound=Callable[..., Any])
 
 _SLICES = {
-    ("--pipeline", "-p"): "These pipelines, instead of the default one.",
+    ("--pipeline", "--pipelines", "-p"): "These pipelines, instead of the default one.",
     ("--nodes", "--node", "-n"): "These nodes.",
     ("--tags", "--tag", "-t"): "Nodes with any of these tags.",
     ("--from-nodes",): "These nodes and all that follows them.",

@@ -27,6 +27,7 @@ class Transcript:
 
     def __init__(self) -> None:
         self.items: list[Shown] = []
+        self.mask: Callable[[str], str] = str
         self._characters = 0
         self._displays = 0
 
@@ -69,13 +70,19 @@ class Capture:
         finally:
             del self._transcripts[threading.get_ident()]
 
-    def keep(self, item: Shown) -> None:
+    def _current(self) -> Transcript | None:
         """What another thread shows is the running node's, if there is only one and it is not the run's."""
         transcripts = dict(self._transcripts)
-        if own := transcripts.get(threading.get_ident()):
-            own.keep(item)
-        elif len(transcripts) == 1 and threading.get_ident() != self._thread:
-            transcripts.popitem()[1].keep(item)
+        if len(transcripts) == 1 and threading.get_ident() != self._thread:
+            return transcripts.popitem()[1]
+        return transcripts.get(threading.get_ident())
+
+    def keep(self, item: Shown) -> None:
+        if transcript := self._current():
+            transcript.keep(item)
+
+    def masked(self, text: str) -> str:
+        return transcript.mask(text) if (transcript := self._current()) else text
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -119,9 +126,10 @@ class _Tee:
         self._stream, self._kind, self._capture = stream, kind, capture
 
     def write(self, text: str) -> int:
-        written = self._stream.write(text)
-        self._capture.keep((self._kind, text))
-        return written
+        shown = self._capture.masked(text)
+        self._stream.write(shown)
+        self._capture.keep((self._kind, shown))
+        return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -145,7 +153,7 @@ class _Handler(logging.Handler):
         if not (serious or ours or is_user_file(record.pathname)):
             return
         try:
-            text = f"{record.levelname} {self.format(record)}\n"
+            text = self._capture.masked(f"{record.levelname} {self.format(record)}\n")
         except (TypeError, ValueError):
             self.handleError(record)
             return

@@ -11,13 +11,14 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from pipeline_magic.engine.assess import Assessor
 from pipeline_magic.engine.capture import Capture
 from pipeline_magic.engine.executors.threads import InlineExecutor, Threads
 from pipeline_magic.engine.remote.messages import Unfit, WorkerError, serve
+from pipeline_magic.engine.settings import for_another_thread
 from pipeline_magic.engine.work import Work
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint import habits
@@ -95,7 +96,7 @@ class _ToThreads(Dispatcher):
             super().submit(work)
         else:
             work.job.alone = False
-            self.running[self.executor.submit(work.perform, self.capture)] = work
+            self.running[self.executor.submit(for_another_thread(partial(work.perform, self.capture)))] = work
 
 
 class _ToProcesses(Dispatcher):

@@ -39,6 +39,8 @@ class Job:
     streams: bool = False
     #: Whether no other node runs in this process meanwhile.
     alone: bool = True
+    #: Given an output's name and value, it calls what of the node's code the value has yet to run.
+    computed: Callable[[str, Any], Any] = lambda name, value: value
 
 
 _running: ContextVar[Job] = ContextVar("running")
@@ -47,6 +49,11 @@ _running: ContextVar[Job] = ContextVar("running")
 def report_progress(done: int, total: int) -> None:
     """For the function of the running node to call."""
     _running.get().progress(done, total)
+
+
+def mask_output(mask: Callable[[str], str]) -> None:
+    """For a running task to call: what it prints and logs from now on goes through `mask`."""
+    _running.get().transcript.mask = mask
 
 
 def input_files() -> dict[str, Path]:
@@ -75,11 +82,13 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
         ):
             returned = node.func(*args, **kwargs)
             if isinstance(returned, Generator) and (job.streams or not isinstance(node.output_wiring, str)):
-                return drained(node, returned)
+                outputs = drained(node, returned)
+            else:
+                outputs = node.results(returned)
+            return {name: job.computed(name, value) for name, value in outputs.items()}
     finally:
         _running.reset(token)
         workers.collect(observed)
-    return node.results(returned)
 
 
 def _prepare(job: Job, readers: list[tuple[dict[str, Any], str]]) -> None:

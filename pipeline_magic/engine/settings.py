@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextvars
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any, TypeVar
 
 from pipeline_magic.fingerprint import habits, seeds
 
+T = TypeVar("T")
 # Matplotlib sets these itself, when the first figure is made.
 _SESSION_SETTINGS = ("backend", "interactive")
 
@@ -26,6 +28,19 @@ def own_settings(node_habits: set[str]) -> Iterator[None]:
         yield
 
 
+def for_another_thread(call: Callable[[], T]) -> Callable[[], T]:
+    """NumPy, `decimal` and scikit-learn keep their settings by thread. The call gets this thread's."""
+    variables = contextvars.copy_context()
+    current = _attribute("sklearn", "get_config")
+    settings = _attribute("sklearn", "config_context")(**current()) if current else nullcontext()
+
+    def carried() -> T:
+        with settings:
+            return variables.run(call)
+
+    return carried
+
+
 def _attribute(module: str, name: str) -> Any:
     return getattr(sys.modules.get(module), name, None)
 
@@ -33,8 +48,8 @@ def _attribute(module: str, name: str) -> Any:
 def _put_back_options(stack: ExitStack) -> None:
     if context := _attribute("sklearn", "config_context"):
         stack.enter_context(context())
-    if context := _attribute("numpy", "errstate"):
-        stack.enter_context(context(**_attribute("numpy", "geterr")()))
+    if set_errors := _attribute("numpy", "seterr"):
+        stack.callback(set_errors, **_attribute("numpy", "geterr")())
     if options := _attribute("pandas", "options"):
         stack.callback(_restore_pandas, dict(_flattened(options.d, "")))
 

@@ -53,7 +53,7 @@ class Work:
         self._effects = Effects(assessor.hooks, verdict.node, verdict.folder)
         self._guard = Guard(assessor.store, say)
         observed = Observed(verdict.folder, self._guard.before_writing, self._guard.before_removing)
-        self.job = Job(verdict.node, verdict.reach, observed)
+        self.job = Job(verdict.node, verdict.reach, observed, computed=assessor.data.computed)
         self.job.streams = any(map(assessor.workspace.is_catalogued, self.node.outputs))
         # In a notebook, a pattern may start at the root or where the kernel is.
         starts = dict.fromkeys([str(assessor.workspace.root), verdict.folder]) if self.node.reads else ()

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import FileDataset
-from pipeline_magic.engine.execute import input_files, report_progress
+from pipeline_magic.engine.execute import input_files, mask_output, report_progress
 from pipeline_magic.fingerprint import workers
 from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.code import OWN_CODE
@@ -86,6 +86,7 @@ class TaskFunction(Composite):
         with watching(Observed()):
             upstream = located(self._upstream, input_files())
         run = {"script": self._run_script, "function": self._run_function, "sql": self._run_sql}[task.kind]
+        mask_output(lambda text: masked(text, task.secrets))
         report(_protect, files)
         try:
             with _Unwatched(earlier.set_aside(files)):

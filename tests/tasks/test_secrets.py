@@ -46,7 +46,8 @@ def built(tmp_path_factory):
     project.write(
         "steps.py",
         """
-        def good(product, given): product.write_text("made")
+        import logging
+        def good(product, given): print(given), logging.warning("%s", given), product.write_text("made")
         def fail(product, given): raise ValueError(given)
         def database(word): return "sqlite://"
         def refuse(given): raise ValueError(given)

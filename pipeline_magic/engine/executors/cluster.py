@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from pipeline_magic.engine.executors.lanes import Lanes, worker_environment
 from pipeline_magic.engine.executors.threads import Threads
-from pipeline_magic.engine.remote.messages import Errand, forget, stop
+from pipeline_magic.engine.remote.messages import Errand, end
 from pipeline_magic.errors import DefinitionError
 
 T = TypeVar("T")
@@ -31,7 +31,6 @@ class Cluster(Executor):
         self._waiters = Threads()
         self._own = ExitStack()
         self._local: Any = None
-        self._run = ""
 
     @cached_property
     def _client(self) -> Any:
@@ -89,7 +88,7 @@ class Cluster(Executor):
             time.sleep(_POLL_SECONDS)
         task = self._client.submit(fn, *args, workers=[worker], pure=False, **kwargs)
         future: Future[T] = self._waiters.submit(self._await, task, worker)
-        self._lanes.last[worker], self._run = (errand.node, future), errand.run
+        self._lanes.give(worker, errand, future)
         return future
 
     def _await(self, task: Any, worker: str) -> Any:
@@ -109,15 +108,13 @@ class Cluster(Executor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         with self._own:
-            busy = self._lanes.busy()
             self._waiters.shutdown(wait, cancel_futures=cancel_futures)
             if self._local and cancel_futures:
                 self._kill()
             elif self._lanes.last and not self._local:
                 with suppress(OSError):
                     present = list(self._lanes.last.keys() & self._client.nthreads().keys())
-                    call = (stop, self._run) if busy else (forget,)
-                    self._client.run(*call, workers=present, on_error="ignore")
+                    self._client.run(end, self._lanes.run, workers=present, on_error="ignore")
 
     def _kill(self) -> None:
         """Closing alone would wait for the nodes."""

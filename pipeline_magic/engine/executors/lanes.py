@@ -27,6 +27,10 @@ class Lanes(Generic[Lane]):
 
     def __init__(self) -> None:
         self.last: dict[Lane, tuple[str, Future[Any]]] = {}
+        self.run = ""
+
+    def give(self, lane: Lane, errand: Errand, future: Future[Any]) -> None:
+        self.last[lane], self.run = (errand.node, future), errand.run
 
     def idle(self, lanes: Iterable[Lane], errand: Errand) -> Lane | None:
         free = [lane for lane in lanes if lane not in self.last or self.last[lane][1].done()]

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from pipeline_magic.engine.executors.lanes import Lanes, worker_environment
-from pipeline_magic.engine.remote.messages import Errand, forget
+from pipeline_magic.engine.remote.messages import Errand, end
 
 T = TypeVar("T")
 _IDLE_SECONDS = 1800
@@ -45,7 +45,7 @@ class Processes(Executor):
         except BrokenProcessPool:
             _end(pool)
             return self.submit(fn, *args, **kwargs)
-        self._lanes.last[pool] = (errand.node, future)
+        self._lanes.give(pool, errand, future)
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -56,7 +56,7 @@ class Processes(Executor):
                 _end(pool)
             elif pool in self._lanes.last:
                 with suppress(BrokenProcessPool):
-                    pool.submit(forget)
+                    pool.submit(end, self._lanes.run)
 
 
 def _end(pool: Any) -> None:

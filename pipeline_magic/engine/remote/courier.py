@@ -7,6 +7,7 @@ import dataclasses
 import os
 import pickle
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -188,7 +189,7 @@ class Courier:
         """Raises Unfit, Lost, or what the node raised."""
         data = self._assessor.data
         self._assessor.store.absorb(reply.rows)
-        work.job.transcript.items = reply.shown
+        work.job.transcript.items, work.job.started = reply.shown, time.perf_counter() - reply.seconds
         if reply.unfit:
             work.job.transcript.items = []
             raise Unfit(reply.unfit)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,6 +34,8 @@ class Errand:
     variables: dict[str, str]
     world: bytes
     job: bytes
+    #: Compiled code suits only the Python that made it.
+    python: tuple[int, int] = sys.version_info[:2]
 
 
 def serve(errand: Errand) -> Any:
@@ -41,17 +44,10 @@ def serve(errand: Errand) -> Any:
     return worker.serve(errand)
 
 
-def forget() -> None:
-    """The run is over."""
+def end(run: str) -> None:
     from pipeline_magic.engine.remote import worker
 
-    worker.forget()
-
-
-def stop(run: str) -> None:
-    from pipeline_magic.engine.remote import worker
-
-    worker.stop(run)
+    worker.end(run)
 
 
 class Spool:

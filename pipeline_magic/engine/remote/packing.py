@@ -7,6 +7,7 @@ import functools
 import importlib
 import io
 import linecache
+import marshal
 import pickle
 import sys
 from collections.abc import Iterable, Mapping
@@ -127,9 +128,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):
             self.lines[value.co_filename] = linecache.getlines(value.co_filename)
-        elif isinstance(value, ModuleType) and value.__name__ in self._modules:
+            return marshal.loads, (marshal.dumps(value),)  # cloudpickle drops the file's name
+        if isinstance(value, ModuleType) and value.__name__ in self._modules:
             return importlib.import_module, (value.__name__,)
-        elif isinstance(value, type | FunctionType) and value.__module__ in self._modules:
+        if isinstance(value, type | FunctionType) and value.__module__ in self._modules:
             with suppress(LookupError):
                 if resolve(value.__module__, value.__qualname__) is value:
                     return resolve, (value.__module__, value.__qualname__)

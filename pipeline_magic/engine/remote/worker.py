@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
 import dataclasses
 import os
 import pickle
+import platform
+import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +23,7 @@ from pipeline_magic.engine import reasons
 from pipeline_magic.engine.assess import Assessor, Verdict
 from pipeline_magic.engine.capture import Capture, without_secrets
 from pipeline_magic.engine.data import Held, Lost
-from pipeline_magic.engine.executors.threads import interrupt
+from pipeline_magic.engine.executors.threads import InlineExecutor, interrupt
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.remote.messages import Errand, Unfit, WorkerError
 from pipeline_magic.engine.remote.packing import MAIN, globals_of, unpack
@@ -26,7 +31,9 @@ from pipeline_magic.engine.remote.world import Console, World
 from pipeline_magic.engine.work import Findings, Work
 from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.fingerprint import habits, seeds
+from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.patches import patched
+from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.graph import Node, Pipeline
 from pipeline_magic.store import Record, pickling
 from pipeline_magic.store.records import Shown
@@ -75,6 +82,8 @@ class Reply:
     #: The error as text, for one that does not unpickle.
     traceback: str = ""
     unfit: str = ""
+    #: Without the wait for a worker to start.
+    seconds: float = 0.0
 
 
 class _Catalog(DataCatalog):
@@ -90,37 +99,53 @@ class _Catalog(DataCatalog):
 class _State:
     """It belongs to the process."""
 
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    #: Some libraries keep their settings by thread, so setup and every node share one.
+    executor: Executor | None = None
     world: World | None = None
     thread: int | None = None
     #: The last node's outputs by checksum, for a consumer that comes straight after it.
     kept: dict[str, Held] = field(default_factory=dict)
 
+    def leave(self) -> None:
+        world, self.world, self.kept = self.world, None, {}
+        if world:
+            world.close()
+
 
 _state = _State()
+atexit.register(_state.leave)
 
 
-def forget() -> None:
-    _state.kept = {}
+def end(run: str) -> None:
+    """Stop the run's node if it is still going, and let go of the run's code and values."""
 
+    def is_current() -> bool:
+        return _state.world is not None and _state.world.run == run
 
-def stop(run: str) -> None:
-    forget()
-    if _state.world and _state.world.run == run and _state.thread:
-        interrupt(_state.thread)
+    if is_current() and _state.executor:
+        if _state.thread:
+            interrupt(_state.thread)
+        _state.executor.submit(lambda: _state.leave() if is_current() else None)
 
 
 def serve(errand: Errand) -> Reply:
     """Whatever goes wrong is in the reply."""
+    if _state.executor is None:
+        on_main = threading.current_thread() is threading.main_thread()
+        _state.executor = InlineExecutor() if on_main else ThreadPoolExecutor(1)
+    return _state.executor.submit(_reply_to, errand).result()
+
+
+def _reply_to(errand: Errand) -> Reply:
     reply = Reply()
-    with _state.lock, ExitStack() as stack:
+    with ExitStack() as stack:
         try:
             _state.thread = threading.get_ident()
             stack.callback(setattr, _state, "thread", None)
             _serve(errand, reply, stack)
         except Unfit as reason:
             reply.unfit = str(reason)
-            _state.world = _state.world and _state.world.close()  # type: ignore[func-returns-value]
+            _state.leave()
         except BaseException as error:
             reply.traceback = "".join(traceback.format_exception(error))
             with suppress(Exception):
@@ -152,15 +177,18 @@ def _serve(errand: Errand, reply: Reply, stack: ExitStack) -> None:
             f"The worker for `{errand.node}` does not see {Path(errand.spool).parent}. "
             "Share the project's folder with every worker, under the same path."
         )
+    if errand.python != sys.version_info[:2]:
+        raise Unfit(f"the worker has Python {platform.python_version()}")
     spool = stack.enter_context(open(errand.spool, "ab", buffering=0))  # noqa: SIM115
 
     def send(message: tuple[str, Any]) -> None:
-        with suppress(OSError):
+        # Looking for secrets reads every environment variable, and that is not the node's doing.
+        with suppress(OSError), watching(Observed()):
             spool.write(pickle.dumps(message if message[0] == "progress" else without_secrets([message])[0]))
 
     with _or_unfit("set up its code"):
         if _state.world is None or _state.world.run != errand.run:
-            _state.world = _state.world and _state.world.close()  # type: ignore[func-returns-value]
+            _state.leave()
             _state.world = World(errand.run, errand.world)
         world = _state.world
         stack.enter_context(world.entered(errand.variables))
@@ -175,6 +203,7 @@ def _serve(errand: Errand, reply: Reply, stack: ExitStack) -> None:
     reply.findings, reply.shown = work.findings, work.job.transcript.items
     Console.send = send
     stack.callback(setattr, Console, "send", None)
+    stack.callback(lambda: setattr(reply, "seconds", time.perf_counter() - work.job.started))
     capture = Capture(world.screen)
     with capture.installed(), patched():
         with _or_unfit("load its inputs"):
