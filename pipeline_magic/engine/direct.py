@@ -23,7 +23,7 @@ def run_directly(
     __tracebackhide__ = True
     if isinstance(catalog, DataCatalog):
         values = _run(runner, pipeline, catalog, Hooks(hook_manager).for_run(catalog, {}, run_id))
-    elif context := getattr(catalog, "_context", None):
+    elif context := getattr(catalog, "context", None):
         context.run(pipeline, runner=runner)
         return {name: MemoryDataset(catalog.load(name), "assign") for name in pipeline.outputs()}
     else:

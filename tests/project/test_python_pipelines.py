@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from pipeline_magic import Pipeline, SequentialRunner, node
 from pipeline_magic.errors import DatasetError
 
 MODULE = "src/shop/nodes/steps.py"
@@ -124,3 +125,13 @@ def test_nested_namespaces_have_their_own_parameters_results_and_slices(project)
     project.edit("conf/base/parameters.yml", "n: 2", "n: 3")
 
     assert (context.run().ran, context.compute("eu.de.tens")) == (["eu.de.tens"], 30)
+
+
+def test_a_runner_takes_the_catalog_of_a_context(project):
+    project.write("conf/base/parameters.yml", "side: -3")
+    catalog = project.context().catalog
+
+    outputs = SequentialRunner().run(Pipeline([node(abs, "params:side", "length")]), catalog)
+
+    assert outputs["length"].load() == 3
+    assert catalog.load("length") == 3
