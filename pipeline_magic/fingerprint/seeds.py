@@ -14,7 +14,7 @@ from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.ownership import is_user_file, is_user_module
 from pipeline_magic.fingerprint.values import digest_value
 
-_UNSEEDED = "unseeded"
+UNSEEDED = "unseeded"
 
 
 def _numpy() -> Any:
@@ -41,7 +41,7 @@ def global_generator(library: str) -> Any:
 def scatter(generators: Iterable[Any]) -> None:
     """Copies of an unseeded generator would all draw the same numbers."""
     for generator in generators:
-        if hasattr(generator, "bit_generator") and origin(generator) == _UNSEEDED:
+        if hasattr(generator, "bit_generator") and origin(generator) == UNSEEDED:
             generator.bit_generator.state = type(generator.bit_generator)().state
 
 
@@ -57,7 +57,7 @@ def origin(generator: Any) -> str:
     if isinstance(generator, random.SystemRandom) or any(
         generator is known for known in _global_generators()
     ):
-        return _UNSEEDED
+        return UNSEEDED
     if isinstance(generator, random.Random):
         return digest_plain(generator.getstate())
     if not hasattr(generator, "bit_generator"):
@@ -68,7 +68,7 @@ def origin(generator: Any) -> str:
         return digest_value(bits.state)
     # NumPy draws 128 bits when it is given no seed.
     if isinstance(entropy, int) and entropy >> 96 and not _is_written(entropy):
-        return _UNSEEDED
+        return UNSEEDED
     return digest_value((type(bits).__name__, entropy, bits.seed_seq.spawn_key))
 
 
@@ -87,10 +87,10 @@ def seeded(node: str, setup_seed: str | None, generators: Iterable[Any]) -> Iter
     """Seed the global generators if setup does, and each seeded one of the node's. Then put all back."""
     with ExitStack() as stack:
         for generator in {id(generator): generator for generator in generators}.values():
-            if (source := origin(generator)) != _UNSEEDED:
-                _reseed(generator, _derive(source, node), stack)
+            if (source := origin(generator)) != UNSEEDED:
+                _reseed(generator, derived_seed(source, node), stack)
         if setup_seed is not None:
-            seed = _derive(setup_seed, node)
+            seed = derived_seed(setup_seed, node)
             for generator in _global_generators():
                 _reseed(generator, seed, stack)
             if torch := sys.modules.get("torch"):
@@ -99,7 +99,7 @@ def seeded(node: str, setup_seed: str | None, generators: Iterable[Any]) -> Iter
         yield
 
 
-def _derive(source: str, node: str) -> int:
+def derived_seed(source: str, node: str) -> int:
     return int(digest_plain((source, node))[:8], 16)
 
 

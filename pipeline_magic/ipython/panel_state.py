@@ -17,8 +17,8 @@ from pipeline_magic.engine.runners import RUNNERS
 from pipeline_magic.errors import PipelineMagicError
 from pipeline_magic.graph import Node, is_parameter
 from pipeline_magic.ipython.panel_failure import short_traceback
-from pipeline_magic.project.catalog_view import TooLarge
 from pipeline_magic.project.context import Context
+from pipeline_magic.project.lookup import TooLarge
 from pipeline_magic.project.overview import Overview
 from pipeline_magic.project.registry import DEFAULT
 from pipeline_magic.store.values import summary

@@ -12,14 +12,15 @@ from typing import Any
 from pipeline_magic.catalog import DataCatalog
 from pipeline_magic.engine.workspace import has_parameter
 from pipeline_magic.errors import DefinitionError, suggest
+from pipeline_magic.project.conf_files import conf_files
 from pipeline_magic.project.generated import read_mark
 from pipeline_magic.project.interpolation import interpolated
 from pipeline_magic.project.layout import Layout
+from pipeline_magic.project.nested import merged, overridden
 from pipeline_magic.project.yaml_text import MOST_BYTES, parse_mapping, too_large
 
 #: The kind of file that each cell magic stands for.
 CELL_KINDS = {"catalog": "catalog", "params": "parameters"}
-_SUFFIXES = (".yml", ".yaml", ".json")
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,11 @@ class Config:
         overrides: Mapping[str, Any] | None = None,
     ) -> None:
         self._layout, self._cells = layout, cells
-        self._conf = layout.root / "conf"
+        conf = layout.root / "conf"
         env = env or os.environ.get("KEDRO_ENV")
-        exists = (self._conf / str(env)).is_dir() or (layout.root / f"env.{env}.yaml").is_file()
+        exists = (conf / str(env)).is_dir() or (layout.root / f"env.{env}.yaml").is_file()
         if env and env not in ("base", "local") and not exists:
-            known = os.listdir(self._conf) if self._conf.is_dir() else []
+            known = os.listdir(conf) if conf.is_dir() else []
             raise DefinitionError(
                 f"There is no environment `{env}`.{suggest(env, known)} Create conf/{env}/."
             )
@@ -69,15 +70,10 @@ class Config:
         self.reads_overrides = False
 
     def _texts(self, kind: str, env: str) -> Iterator[ConfigText]:
-        for folder, subfolders, files in os.walk(self._conf / env):
-            subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
-            for name in sorted(files):
-                path = Path(folder, name)
-                parts = path.relative_to(self._conf / env).parts
-                if name[0] != "." and name.lower().endswith(_SUFFIXES) and _kind_of(parts) == kind:
-                    text = self._read(path)
-                    if not (path in self._copies and read_mark(text)):
-                        yield ConfigText(kind, self._layout.label(path), text)
+        for path in conf_files(self._layout, kind, env):
+            text = self._read(path)
+            if not (path in self._copies and read_mark(text)):
+                yield ConfigText(kind, self._layout.label(path), text)
         if env == "base":
             yield from (cell for cell in self._cells if cell.kind == kind)
 
@@ -105,7 +101,7 @@ class Config:
                     continue
                 place = f"{item.place}, line {parsed.lines.get(str(key), 1)}"
                 if key in values and str(key).startswith("_"):
-                    value = _blended(values[key], value)
+                    value = merged(values[key], value)
                 elif key in values:
                     both = (places[str(key)], place)
                     value = _united(values[key], value, str(key), both, kind == "parameters")
@@ -119,13 +115,13 @@ class Config:
         """A later environment replaces top-level keys whole. `${key}` looks in its own environment first."""
         layers = [self._layer(kind, env) for env in self._envs]
         overrides = self._overrides if kind == "parameters" else {}
-        merged = {key: value for layer in layers for key, value in layer.values.items()}
-        result = overridden(merged, overrides)
+        written = {key: value for layer in layers for key, value in layer.values.items()}
+        result = overridden(written, overrides)
         places = {key: place for layer in layers for key, place in layer.places.items()}
         owners = {key: layer for layer in layers for key in layer.values}
         for layer in (layer for layer in layers if layer.templated):
             result |= interpolated(
-                overridden(merged | layer.values, overrides),
+                overridden(written | layer.values, overrides),
                 [key for key in layer.values if owners[key] is layer],
                 places | layer.places,
                 {} if kind == "globals" else self._globals,
@@ -134,14 +130,17 @@ class Config:
             )
         return result, places
 
+    def values(self, kind: str) -> dict[Any, Any]:
+        """With each `${...}` filled in. They are shared with the parser's cache: copy before changing."""
+        return self._resolved(kind)[0]
+
     @cached_property
     def _globals(self) -> dict[str, Any]:
-        return self._resolved("globals")[0]
+        return self.values("globals")
 
     @cached_property
     def params(self) -> dict[str, Any]:
-        """Shared with the parser's cache: copy before changing."""
-        return self._resolved("parameters")[0]
+        return self.values("parameters")
 
     @cached_property
     def dataset_names(self) -> set[str]:
@@ -165,13 +164,8 @@ class Config:
         entries, places = self._resolved("catalog")
         named = {str(name): entry for name, entry in entries.items()}
         return DataCatalog.from_config(
-            named, self._resolved("credentials")[0], root=self._layout.root, places=places
+            named, self.values("credentials"), root=self._layout.root, places=places
         )
-
-
-def _kind_of(parts: Sequence[str]) -> str | None:
-    kinds = ("catalog", "parameters", "credentials", "globals")
-    return next((kind for part in parts for kind in kinds if part.lower().startswith(kind)), None)
 
 
 def _united(one: Any, other: Any, key: str, places: tuple[str, str], nests: bool) -> Any:
@@ -183,24 +177,3 @@ def _united(one: Any, other: Any, key: str, places: tuple[str, str], nests: bool
         for inner in one.keys() & other
     }
     return one | other | both
-
-
-def _blended(one: Any, other: Any) -> Any:
-    if not (isinstance(one, dict) and isinstance(other, dict)):
-        return other
-    return one | {key: _blended(one.get(key), value) for key, value in other.items()}
-
-
-def overridden(values: Mapping[Any, Any], overrides: Mapping[Any, Any]) -> dict[Any, Any]:
-    """A copy with each `a.b` set. Mappings merge."""
-    result = dict(values)
-    for path, value in overrides.items():
-        key = next((key for key in result if str(key) == str(path)), path)
-        if key not in result and isinstance(path, str) and "." in path:
-            head, _, rest = path.partition(".")
-            result = overridden(result, {head: {rest: value}})
-        elif isinstance(value, Mapping):
-            result[key] = overridden(result[key] if isinstance(result.get(key), Mapping) else {}, value)
-        else:
-            result[key] = value
-    return result

@@ -26,13 +26,8 @@ class Declared:
 def declared(layout: Layout, without: Collection[str] = ()) -> list[Declared]:
     """`without` names notebooks whose exported modules are left out."""
     left_out = set(map(layout.module_file, without))
-    files = (file for file in sorted(layout.code.rglob("*.py")) if file not in left_out and file.is_file())
-    return [
-        found
-        for file in files
-        if ".ipynb_checkpoints" not in file.parts
-        for found in _scan(file, file.read_bytes())
-    ]
+    files = (file for file in layout.modules() if file not in left_out)
+    return [found for file in files for found in _scan(file, file.read_bytes())]
 
 
 @lru_cache(maxsize=1024)

@@ -121,8 +121,8 @@ def announce(hooks: Hooks, context: object, config: Config, request: Request) ->
     if hooks.implementations("after_catalog_created"):
         hooks.call(
             "after_catalog_created",
-            conf_catalog=copy.deepcopy(config._resolved("catalog")[0]),
-            conf_creds=copy.deepcopy(config._resolved("credentials")[0]),
+            conf_catalog=copy.deepcopy(config.values("catalog")),
+            conf_creds=copy.deepcopy(config.values("credentials")),
             parameters=fed,
             feed_dict=fed,
             save_version=None,

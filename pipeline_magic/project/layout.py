@@ -47,6 +47,10 @@ class Layout:
     def module_file(self, notebook: str) -> Path:
         return self.code / "nodes" / f"{notebook}.py"
 
+    def unexported_file(self, notebook: str, source: Path) -> str:
+        """What tracebacks call the module of a notebook that is run without being exported."""
+        return f"{self.module_file(notebook)} (as {source.name} would export)"
+
     def module_of(self, notebook: str) -> str:
         return f"{self.package}.nodes.{notebook}"
 
@@ -55,6 +59,11 @@ class Layout:
 
     def label(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def modules(self) -> list[Path]:
+        """The package's Python files, without the copies that Jupyter's editor keeps."""
+        files = sorted(self.code.rglob("*.py"))
+        return [file for file in files if ".ipynb_checkpoints" not in file.parts and file.is_file()]
 
     def notebooks(self) -> Iterator[Path]:
         """Not those in hidden folders, virtual environments or other projects."""

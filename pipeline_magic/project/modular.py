@@ -157,7 +157,7 @@ def importers(parts: Parts) -> Iterator[str]:
         rf"^[ \t]*(from|import) [\w.]*\b(pipelines|nodes)(\.| import (\([^)]*|[^#\n]*)\b){name}\b",
         re.MULTILINE,
     )
-    for file in sorted(parts.layout.code.rglob("*.py")):
+    for file in parts.layout.modules():
         text = read_text(file) or ""
         if parts.folder not in file.parents and (match := pattern.search(text)):
             line = text.count("\n", 0, match.start()) + 1

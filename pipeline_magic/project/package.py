@@ -19,10 +19,11 @@ from pipeline_magic.errors import DefinitionError, quoted, refuse
 from pipeline_magic.graph import is_parameter
 from pipeline_magic.notebook.export import is_module_in
 from pipeline_magic.project import modules, wheels
-from pipeline_magic.project.conf_files import branch, conf_files, merged, values_in, without
+from pipeline_magic.project.conf_files import conf_files, values_in
 from pipeline_magic.project.generated import read_mark, unmarked
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.modular import Parts, checked_name, existing
+from pipeline_magic.project.nested import branch, merged, without
 from pipeline_magic.project.registry import importing
 from pipeline_magic.project.rewriting import Source
 from pipeline_magic.project.writing import explained, files_in, read_text, write

@@ -12,10 +12,11 @@ import yaml
 
 from pipeline_magic.errors import DefinitionError, quoted, refuse
 from pipeline_magic.project import wheels
-from pipeline_magic.project.conf_files import conf_files, values_in, without
+from pipeline_magic.project.conf_files import conf_files, values_in
 from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.modular import Parts, checked_name
+from pipeline_magic.project.nested import without
 from pipeline_magic.project.writing import files_in, move_aside, obstacles, write
 from pipeline_magic.project.yaml_text import parse_mapping
 

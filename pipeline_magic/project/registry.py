@@ -19,10 +19,22 @@ from pipeline_magic.graph import Pipeline
 from pipeline_magic.project import modules
 from pipeline_magic.project.from_kedro.pipelines import adapted
 from pipeline_magic.project.layout import Layout, find_root, read_layout
-from pipeline_magic.project.to_kedro.files import REGISTRY
 
 DEFAULT = "__default__"
 _REGISTRIES = {"pipeline_registry": "register_pipelines", "pipeline": "create_pipelines"}
+
+#: The registry that `new` writes.
+REGISTRY = '''\
+"""The pipelines that a run can name."""
+
+from pipeline_magic import Pipeline, find_pipelines
+
+
+def register_pipelines() -> dict[str, Pipeline]:
+    pipelines = find_pipelines()
+    pipelines["__default__"] = sum(pipelines.values())
+    return pipelines
+'''
 
 # `find_pipelines()` takes no project, as in Kedro, so it learns of it from whoever called the registry.
 _loading: ContextVar[tuple[Layout, Collection[str]] | None] = ContextVar("loading", default=None)
@@ -83,8 +95,7 @@ def find_pipelines(raise_errors: bool = True) -> dict[str, Pipeline]:
             module = importlib.import_module(f"{layout.package}.{group}.{name}")
             if not hasattr(module, "create_pipeline") and (folder / name / "pipeline.py").is_file():
                 module = importlib.import_module(f"{module.__name__}.pipeline")
-            for key, pipeline in of_module(module, name).items():
-                found[key] = found[key] + pipeline if key in found else pipeline
+            found = joined(found, of_module(module, name))
     return found
 
 
@@ -96,6 +107,14 @@ def of_module(module: ModuleType, name: str) -> dict[str, Pipeline]:
         if hasattr(module, "create_pipeline")
         else {}
     )
+
+
+def joined(pipelines: Mapping[str, Pipeline], more: Mapping[str, Pipeline]) -> dict[str, Pipeline]:
+    """Pipelines of one name are summed."""
+    return {
+        **pipelines,
+        **{name: pipelines[name] + each if name in pipelines else each for name, each in more.items()},
+    }
 
 
 def _checked(found: Any, place: str) -> dict[str, Pipeline]:

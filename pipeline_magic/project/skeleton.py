@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.errors import DefinitionError, quoted, suggest
+from pipeline_magic.project.conf_files import LOCAL_IGNORE
 from pipeline_magic.project.convert import convert
 from pipeline_magic.project.layout import read_layout
-from pipeline_magic.project.to_kedro.files import LOCAL_IGNORE, REGISTRY
+from pipeline_magic.project.registry import REGISTRY
 from pipeline_magic.project.writing import explained, files_in, write
 
 #: Each example's file or folder, and what it needs installed.

@@ -61,7 +61,7 @@ class Snapshot:
                 module = importlib.import_module(self.layout.module_of(name))
                 # A node's worker processes cannot import a module that has no file.
                 cloudpickle.register_pickle_by_value(module)
-                found = _joined(found, registry.of_module(module, name))
+                found = registry.joined(found, registry.of_module(module, name))
         return found
 
     @cached_property
@@ -87,7 +87,7 @@ class Snapshot:
         else:
             found = registry.registered(self.layout, self.replaced, self.hooks)
         if self.tasks:
-            found = _joined(found, dict.fromkeys(["tasks", DEFAULT], self.tasks.pipeline))
+            found = registry.joined(found, dict.fromkeys(["tasks", DEFAULT], self.tasks.pipeline))
         for layer in (self.overlay.pipelines, self._named):
             found = _overlaid(found, layer) if layer else found
         return found
@@ -156,13 +156,6 @@ class Snapshot:
                 yield f"Nothing defines or reads the parameter `{key}`.{hint}"
 
 
-def _joined(pipelines: Mapping[str, Pipeline], more: Mapping[str, Pipeline]) -> dict[str, Pipeline]:
-    return {
-        **pipelines,
-        **{name: pipelines[name] + each if name in pipelines else each for name, each in more.items()},
-    }
-
-
 def _overlaid(pipelines: Mapping[str, Pipeline], layer: Mapping[str, Pipeline]) -> dict[str, Pipeline]:
     """A node of the layer takes the place of any with its name or one of its outputs, in every pipeline."""
     top = Pipeline(layer.values())
@@ -175,7 +168,7 @@ def _overlaid(pipelines: Mapping[str, Pipeline], layer: Mapping[str, Pipeline]) 
             rivals += [by_name[node.name]] if node.name in by_name else []
             nodes += [rival.tag(node.tags) for rival in rivals] or [node]
         result[name] = Pipeline(nodes)
-    return _joined(result, {**layer, DEFAULT: top})
+    return registry.joined(result, {**layer, DEFAULT: top})
 
 
 @contextmanager
@@ -187,10 +180,7 @@ def snapshot(
     documents = open_documents(layout, request.notebooks)
     batch = export_all(layout, documents, request.env) if documents else Batch(layout, [], set())
     texts = {
-        layout.module_of(name): (
-            f"{layout.module_file(name)} (as {each.document.path.name} would export)",
-            each.module,
-        )
+        layout.module_of(name): (layout.unexported_file(name, each.document.path), each.module)
         for name, each in zip(batch.names, batch.exports, strict=True)
         if each.module
     }

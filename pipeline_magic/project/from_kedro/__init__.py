@@ -25,10 +25,5 @@ def needs_kedro(layout: Layout) -> bool:
     settings = layout.code / "settings.py"
     if layout.is_for_kedro and settings.is_file() and _SETTINGS.search(settings.read_bytes()):
         return True
-    modules = (file for file in layout.code.rglob("*.py") if ".ipynb_checkpoints" not in file.parts)
     # The template's `__main__.py` imports Kedro, and only `python -m` runs it.
-    return any(
-        _IMPORTS.search(file.read_bytes())
-        for file in modules
-        if file.name != "__main__.py" and file.is_file()
-    )
+    return any(_IMPORTS.search(file.read_bytes()) for file in layout.modules() if file.name != "__main__.py")

@@ -21,12 +21,13 @@ from typing import Any
 from pipeline_magic.catalog import DataCatalog
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.project import modules, registry
-from pipeline_magic.project.config import Config, ConfigText, overridden
+from pipeline_magic.project.config import Config, ConfigText
 from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.from_kedro.cells import lay_over
 from pipeline_magic.project.from_kedro.datasets import Datasets
 from pipeline_magic.project.from_kedro.hooks import KedroHooks
 from pipeline_magic.project.layout import Layout
+from pipeline_magic.project.nested import overridden
 
 _TELEMETRY = "kedro_telemetry"
 _LOGGING = "KEDRO_LOGGING_CONFIG"

@@ -1,17 +1,12 @@
-"""A catalog as Kedro 1 spells it, and the entries that Kedro would not read as we do."""
+"""A catalog as Kedro 1 spells it."""
 
 from __future__ import annotations
 
 import re
-import warnings
-from collections.abc import Collection, Iterator
-from contextlib import suppress
 
 import yaml
 
-from pipeline_magic.catalog import DataCatalog, tables
 from pipeline_magic.catalog.entries import TYPES, type_name
-from pipeline_magic.errors import PipelineMagicError
 
 #: What our types take and those of kedro-datasets do not.
 _LACKS = {
@@ -28,7 +23,6 @@ _GROUPS = (
     *("api", "biosequence", "dask", "databricks", "email", "geopandas", "holoviews", "networkx", "pandas"),
     *("pillow", "plotly", "polars", "redis", "snowflake", "spark", "svmlight", "tensorflow", "video"),
 )
-_COMPARED_BYTES = 50_000_000
 
 
 class Respelling:
@@ -112,31 +106,3 @@ def _pairs(node: yaml.Node) -> list[tuple[yaml.Node, yaml.Node]]:
     merges = [value for key, value in pairs if key.value == "<<"]
     bases = [b for each in merges for b in (each.value if isinstance(each, yaml.SequenceNode) else [each])]
     return [pair for base in bases for pair in _pairs(base)] + [p for p in pairs if p[0].value != "<<"]
-
-
-def untidy(catalog: DataCatalog, names: Collection[str]) -> Iterator[str]:
-    """We tidy tables as people save them. Kedro hands them to pandas as they are."""
-    for name in sorted(name for name in catalog.list() if name in names and not catalog.faults(name)):
-        dataset = catalog[name]
-        if isinstance(dataset, tables.CSVDataset | tables.ExcelDataset) and not dataset.remote:
-            with suppress(OSError, PipelineMagicError), warnings.catch_warnings(action="ignore"):
-                if dataset.locate().stat().st_size < _COMPARED_BYTES and _is_tidied(dataset):
-                    yield (
-                        f"The dataset `{name}`: Kedro would read {dataset.filepath} as another table, since "
-                        "it does not work out separators, title rows or empty rows. Clean the file, or "
-                        "describe it in `load_args` (`sep`, `decimal`, `skiprows`, `usecols`)."
-                    )
-
-
-def _is_tidied(dataset: tables.CSVDataset | tables.ExcelDataset) -> bool:
-    import pandas as pd
-
-    read = pd.read_csv if isinstance(dataset, tables.CSVDataset) else pd.read_excel
-    try:
-        ours = dataset.load()
-    except Exception:  # no run of ours reads it either
-        return False
-    try:
-        return isinstance(ours, pd.DataFrame) and not ours.equals(read(dataset.locate(), **dataset.load_args))
-    except ValueError:
-        return True

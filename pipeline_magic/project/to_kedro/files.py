@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,20 +14,6 @@ from pipeline_magic.project.layout import Layout
 
 _KEYS = ("package_name", "project_name", "kedro_init_version", "source_dir", "tools", "example_pipeline")
 _TABLE = re.compile(r"^\[tool\.kedro\].*?(?=^\s*\[|\Z)", re.MULTILINE | re.DOTALL)
-
-LOCAL_IGNORE = "# This folder is for secrets. Git keeps the folder, and nothing in it.\n*\n!.gitignore\n"
-
-REGISTRY = '''\
-"""The pipelines that a run can name."""
-
-from pipeline_magic import Pipeline, find_pipelines
-
-
-def register_pipelines() -> dict[str, Pipeline]:
-    pipelines = find_pipelines()
-    pipelines["__default__"] = sum(pipelines.values())
-    return pipelines
-'''
 
 DELEGATING_REGISTRY = '''\
 """The pipelines that a run can name. Kedro looks for them only here."""
@@ -147,11 +133,6 @@ def _respelt(entry):
 def spellings(today: Mapping[str, str]) -> str:
     rows = (f"    {json.dumps(old)}: {json.dumps(new)},\n" for old, new in sorted(today.items()))
     return _SPELLINGS.replace("TABLE", f"{{\n{''.join(rows)}}}")
-
-
-def settings(imports: Sequence[str], lines: Sequence[str]) -> str:
-    blocks = ['"""Kedro\'s settings for this project."""', "\n".join(imports), "\n".join(lines)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _table(text: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,16 +14,17 @@ from pathlib import Path
 from pipeline_magic.errors import DefinitionError, quoted
 from pipeline_magic.graph.names import listed
 from pipeline_magic.notebook.export import Export, is_module_in
-from pipeline_magic.project.conf_files import conf_files
+from pipeline_magic.project.conf_files import LOCAL_IGNORE, conf_files
 from pipeline_magic.project.config import Config
 from pipeline_magic.project.exports import Batch
 from pipeline_magic.project.generated import is_stamped, marked, read_mark, stamped, unmarked
-from pipeline_magic.project.registry import registry_file
+from pipeline_magic.project.registry import REGISTRY, registry_file
 from pipeline_magic.project.rewriting import Source
-from pipeline_magic.project.to_kedro import files, seeds
-from pipeline_magic.project.to_kedro.catalog import Respelling, untidy
+from pipeline_magic.project.to_kedro import files, seeds, settings
+from pipeline_magic.project.to_kedro.catalog import Respelling
 from pipeline_magic.project.to_kedro.code import translated, wiring_faults
 from pipeline_magic.project.to_kedro.hooks import plugins
+from pipeline_magic.project.to_kedro.tidied import untidy
 from pipeline_magic.project.writing import files_in, obstacles, read_text
 from pipeline_magic.project.yaml_text import parse_mapping
 from pipeline_magic.source.scope import modules_imported
@@ -108,7 +110,7 @@ class KedroPlan:
             if mark and not mark.edited:
                 self.changes[path] = Change(marked(unmarked(text), mark.notebook, mark.source))
             else:
-                self.changes[path] = Change(text, "" if present == files.REGISTRY else what)
+                self.changes[path] = Change(text, "" if present == REGISTRY else what)
 
     def _catalogs(self, whole: bool, overwrite: bool) -> dict[str, str]:
         """Returns the older spellings that stay in hand-written files."""
@@ -180,7 +182,7 @@ class KedroPlan:
         self._registry()
         wanted = {layout.code / "__init__.py": ""}
         if not (layout.root / "conf/local/.gitkeep").exists():
-            wanted[layout.root / "conf/local/.gitignore"] = files.LOCAL_IGNORE
+            wanted[layout.root / "conf/local/.gitignore"] = LOCAL_IGNORE
         for kind in ("catalog", "parameters"):
             planned = [path for path, text in self.exported.items() if text and path.name.startswith(kind)]
             if not planned and not set(conf_files(layout, kind, "base")) - set(self.exported):
@@ -198,7 +200,7 @@ class KedroPlan:
         layout = self._layout
         file = layout.code / "pipeline_registry.py"
         older = [("hooks", each, f"{each}.register_pipelines()") for each in self._registering_hooks]
-        gives_way = registry_file(layout) == layout.code / "pipeline.py" and read_text(file) == files.REGISTRY
+        gives_way = registry_file(layout) == layout.code / "pipeline.py" and read_text(file) == REGISTRY
         is_theirs = file.exists() and not (gives_way or is_stamped(self._text(file)))
         if not is_theirs and "create_pipelines" in self._text(layout.code / "pipeline.py"):
             older.append(("pipeline", "create_pipelines", "create_pipelines()"))
@@ -208,7 +210,7 @@ class KedroPlan:
                 f"Register all pipelines in {layout.label(file)}, and remove the hook."
             )
         if not is_theirs:
-            text = translated(files.REGISTRY, file.name, layout.package)
+            text = translated(REGISTRY, file.name, layout.package)
             for module, name, call in older:
                 home = f"{layout.package}.{module}"
                 text = files.DELEGATING_REGISTRY.format(module=home, name=name.removesuffix("()"), call=call)
@@ -246,53 +248,30 @@ class KedroPlan:
         conf = [*(layout.root / "conf").rglob("*.y*ml"), *self.exported]
         modules = [*layout.code.glob("nodes/*.py"), *self.exported]
         seeded = any(f"\n{seeds.TABLE} = " in self._text(path) for path in modules)
-        #: By a word that shows that it is met: the import, and the setting.
-        needs: dict[str, tuple[str, str]] = {}
-        # Hooks are called last to first, so the seeds are set just before the node runs.
-        hooks = {"SeedHooks()": "seeding"} if seeded else {}
-        hooks |= dict.fromkeys(self._plugins, "hooks")
-        if hooks:
-            needs["SeedHooks" if seeded else "HOOKS"] = (
-                "\n".join(
-                    f"from {layout.package}.{home} import {h.rstrip('()')}" for h, home in hooks.items()
-                ),
-                f"HOOKS = ({', '.join(hooks)}{',' * (len(hooks) == 1)})",
-            )
-        if today:
-            needs["RespellingLoader"] = (
-                f"from {layout.package}.spellings import RespellingLoader",
-                "CONFIG_LOADER_CLASS = RespellingLoader",
-            )
-        arguments = {}
         secrets = conf_files(layout, "credentials")
-        if any("${oc.env:" in self._text(path) for path in conf if path not in secrets):
-            arguments["oc.env"] = '"custom_resolvers": {"oc.env": oc.env}'
-        if any(file.name != "globals.yml" for file in conf_files(layout, "globals")):
-            arguments["globals"] = (
-                '"config_patterns": {"globals": ["globals*", "globals*/**", "**/globals*"]}'
-            )
-        if arguments:
-            # Given arguments take the place of Kedro's defaults, the environments included.
-            rows = ['"base_env": "base"', '"default_run_env": "local"', *arguments.values()]
-            needs[next(iter(arguments))] = (
-                "from omegaconf.resolvers import oc" * ("oc.env" in arguments),
-                "CONFIG_LOADER_ARGS = {\n" + "".join(f"    {row},\n" for row in rows) + "}",
-            )
+        needed = [
+            *settings.hooks(layout.package, self._plugins, seeded),
+            *settings.loader(
+                layout.package,
+                respells=bool(today),
+                reads_variables=any("${oc.env:" in self._text(path) for path in conf if path not in secrets),
+                has_more_globals=any(file.name != "globals.yml" for file in conf_files(layout, "globals")),
+            ),
+        ]
         file = layout.code / "settings.py"
         present = read_text(file)
         if present is None or is_stamped(present):
-            imports = sorted(line for line, _ in needs.values() if line)
-            self.changes[file] = Change(
-                stamped(files.settings(imports, [line for _, line in needs.values()]))
-            )
+            self.changes[file] = Change(stamped(settings.module_text(needed)))
         else:
-            for word, lines in needs.items():
-                if word not in present and (self._is_leaving or word == "SeedHooks"):
-                    instead = ", or pass --overwrite to respell the catalog" * (word == "RespellingLoader")
+            for each in needed:
+                if each.sign not in present and (self._is_leaving or each.sign == "SeedHooks"):
+                    instead = ", or pass --overwrite to respell the catalog" * (
+                        each.sign == "RespellingLoader"
+                    )
                     self.problems.append(
                         f"{layout.label(file)} was written by hand, and Kedro needs more in it. "
                         f"Merge these lines into it{instead}:\n"
-                        + re.sub("(?m)^", "    ", "\n".join(filter(None, lines)))
+                        + textwrap.indent(f"{each.imports}\n{each.assignment}".strip(), "    ")
                     )
         for name, text, offers in (
             ("seeding.py", files.SEEDING if seeded else None, "SeedHooks"),

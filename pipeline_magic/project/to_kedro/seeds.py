@@ -10,7 +10,7 @@ from types import ModuleType
 
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint.code import CodeFingerprints
-from pipeline_magic.fingerprint.seeds import _UNSEEDED, _derive, origin
+from pipeline_magic.fingerprint.seeds import UNSEEDED, derived_seed, origin
 from pipeline_magic.graph import Node
 from pipeline_magic.notebook.export import Export
 from pipeline_magic.project import modules
@@ -42,7 +42,7 @@ def seed_table(layout: Layout, export: Export) -> str:
     name = layout.module_of(export.document.name)
     modules.activate(layout.root)
     modules.refresh()
-    file = f"{layout.module_file(export.document.name)} (as {export.document.path.name} would export)"
+    file = layout.unexported_file(export.document.name, export.document.path)
     with modules.substituted({name: (file, text)}):
         with importing(layout):
             module = importlib.import_module(name)
@@ -58,13 +58,13 @@ def _seeds(node: Node, module: ModuleType, code: CodeFingerprints, label: str) -
     reach = code.of(node.func)
     generators = {id(each): each for piece in reach.pieces for each in piece.generators}
     for generator in generators.values():
-        if (source := origin(generator)) != _UNSEEDED:
+        if (source := origin(generator)) != UNSEEDED:
             name = next((name for name, value in vars(module).items() if value is generator), None)
             if name is None:
                 raise DefinitionError(
                     f"{label}: the node `{node.name}` draws from a seeded generator that has no name in the "
                     "notebook, so Kedro could not seed it for that node. Make the generator in the node."
                 )
-            yield f"({name}, {_derive(source, node.name)})"
+            yield f"({name}, {derived_seed(source, node.name)})"
     if reach.seed is not None:
-        yield f"(None, {_derive(reach.seed, node.name)})"
+        yield f"(None, {derived_seed(reach.seed, node.name)})"
