@@ -30,10 +30,14 @@ from pipeline_magic.project.declared import declared
 from pipeline_magic.project.front import Front, Overlay
 from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.progress import Progress, TerminalProgress
-from pipeline_magic.views.reports import run_table
+from pipeline_magic.views.reports import headline, run_table
 from pipeline_magic.views.table import Table
 
 _NAMELESS = "notebook"
+
+
+def _in_one_line(result: RunResult) -> Table:
+    return run_table(result) if result.failed else Table([], [], footer=[headline(result)])
 
 
 class Session(Front):
@@ -153,6 +157,9 @@ class Session(Front):
             self.panel(event)
 
         return listen
+
+    def brief_listener(self) -> Listener:
+        return self.listener(tabulate=_in_one_line)
 
     def _summarise(self, progress: Progress, result: RunResult) -> None:
         display.show_table(progress.summary(result))

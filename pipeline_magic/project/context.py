@@ -92,7 +92,9 @@ class Context:
             maker = request.pipeline or now.makers.get(name)
             if maker is None:
                 return self.catalog.load(name)
-            result = self._run(now.asking(pipeline=maker, to_outputs=[name]), [name], None)
+            result = self._run(
+                now.asking(pipeline=maker, to_outputs=[name]), [name], self.front.brief_listener()
+            )
         return succeeded(result).values[name][0]
 
     def status(self, pipeline: str | Pipeline | None = None, *, diff: bool = False, **flags: Any) -> Status:

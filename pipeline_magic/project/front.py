@@ -59,6 +59,10 @@ class Front:
         """For one run."""
         return self._notices
 
+    def brief_listener(self) -> Listener:
+        """For a run that is only the way to a value."""
+        return self.listener()
+
     def _notices(self, event: Event) -> None:
         if isinstance(event, Notice):
             self.say(event.text)
