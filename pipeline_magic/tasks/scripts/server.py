@@ -103,7 +103,7 @@ def _guard(channel: socket.socket) -> NoReturn:
 def _kill_when_abandoned(channel: socket.socket) -> None:
     with suppress(OSError):
         channel.recv(1)
-    _kill_all()
+    worker.kill_family()
 
 
 def _end_leftovers() -> None:
@@ -112,20 +112,16 @@ def _end_leftovers() -> None:
     except ChildProcessError:
         return
     # A resource tracker ignores this, and needs a moment to free shared memory.
-    psutil.wait_procs(_signal_all(signal.SIGTERM), _GRACE_SECONDS)
+    psutil.wait_procs(_terminate_family(), _GRACE_SECONDS)
     with suppress(ChildProcessError):
         while True:
-            _kill_all()
+            worker.kill_family()
             os.wait()
 
 
-def _kill_all() -> None:
-    _signal_all(signal.SIGKILL)
-
-
-def _signal_all(number: int) -> list[psutil.Process]:
+def _terminate_family() -> list[psutil.Process]:
     family = psutil.Process().children(recursive=True)
     for member in family:
         with suppress(psutil.Error):
-            member.send_signal(number)
+            member.terminate()
     return family

@@ -26,7 +26,7 @@ def main() -> NoReturn:
         job = pickle.load(file)
     threading.Thread(target=_end_with, args=(int(sys.argv[1]),), daemon=True).start()
     try:
-        work(job, os.dup(1), _kill_family)
+        work(job, os.dup(1), kill_family)
     finally:
         os._exit(1)
 
@@ -36,11 +36,12 @@ def _end_with(caller: int) -> None:
         process = psutil.Process(caller)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             threading.Event().wait(0.2)
-    _kill_family()
+    kill_family()
     os._exit(1)
 
 
-def _kill_family() -> None:
+def kill_family() -> None:
+    """Every process that this one started, directly or not."""
     for member in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             member.kill()
