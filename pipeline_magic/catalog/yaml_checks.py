@@ -8,8 +8,13 @@ from typing import Any
 
 import yaml
 
+from pipeline_magic.errors import DefinitionError
+
 LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
+#: Limits on one file or cell of configuration.
+MOST_BYTES = 10_000_000
+DEEPEST = 40
 #: What aliases, or `${...}` references, may add to a document, in characters.
 MOST_REPEATED = 5_000_000
 #: What even the shortest value counts for.
@@ -49,7 +54,9 @@ def check(text: str, deepest: int) -> None:
             anchor, weight, height = stack.pop()
         elif isinstance(event, yaml.AliasEvent):
             if (known := anchors.get(str(event.anchor), (0, 0))) is None:
-                raise Refused(line, "an alias is inside its own anchor. Move it out")
+                raise Refused(
+                    line, "this is not valid YAML here: an alias is inside its own anchor. Move it out"
+                )
             anchor, (weight, height) = None, known
             _check_depth(len(stack) - 1 + height, deepest, line)
             if (repeated := repeated + weight) > MOST_REPEATED:
@@ -70,6 +77,13 @@ def _events(text: str, deepest: int) -> Iterator[Any]:
         if "nesting depth" in str(error.problem) and error.problem_mark:
             _check_depth(deepest + 1, deepest, error.problem_mark.line + 1)
         raise
+
+
+def too_large(place: str) -> DefinitionError:
+    return DefinitionError(
+        f"{place} is larger than {MOST_BYTES // 10**6} MB, which is the limit for configuration. "
+        "Split it, or move its data to a dataset."
+    )
 
 
 def too_repetitive() -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import DataCatalog
+from pipeline_magic.catalog.yaml_checks import MOST_BYTES, too_large
 from pipeline_magic.engine.workspace import has_parameter
 from pipeline_magic.errors import DefinitionError, suggest
 from pipeline_magic.project.conf_files import conf_files
@@ -17,7 +18,7 @@ from pipeline_magic.project.generated import read_mark
 from pipeline_magic.project.interpolation import interpolated
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.nested import merged, overridden
-from pipeline_magic.project.yaml_text import MOST_BYTES, parse_mapping, too_large
+from pipeline_magic.project.yaml_text import parse_mapping
 
 #: The kind of file that each cell magic stands for.
 CELL_KINDS = {"catalog": "catalog", "params": "parameters"}

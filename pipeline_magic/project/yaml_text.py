@@ -12,11 +12,8 @@ import yaml
 
 from pipeline_magic.catalog import yaml_checks
 from pipeline_magic.catalog.untidy import documents
+from pipeline_magic.catalog.yaml_checks import DEEPEST, MOST_BYTES, too_large
 from pipeline_magic.errors import DefinitionError
-
-#: Limits on one file or cell.
-MOST_BYTES = 10_000_000
-DEEPEST = 40
 
 _MERGE = "tag:yaml.org,2002:merge"
 # Beside its own errors, PyYAML lets through those of building a value such as `!!int x` or `!!bool x`.
@@ -99,13 +96,6 @@ def parse_mapping(text: str, place: str) -> Parsed:
             f"{place}: this is not valid YAML ({type(error).__name__}). "
             "Remove odd characters, and put text that looks like a number or a tag in quotes."
         ) from None
-
-
-def too_large(place: str) -> DefinitionError:
-    return DefinitionError(
-        f"{place} is larger than {MOST_BYTES // 10**6} MB, which is the limit for configuration. "
-        "Split it, or move its data to a dataset."
-    )
 
 
 def _json_as_yaml(text: str, place: str) -> str:

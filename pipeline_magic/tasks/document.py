@@ -11,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from pipeline_magic.catalog import yaml_checks
 from pipeline_magic.errors import DefinitionError, quoted, suggest
 
 _Keys = tuple[str, ...]
@@ -76,15 +77,21 @@ class Section:
 def read_document(path: Path, root: Path, faults: list[str]) -> Section:
     file = os.path.relpath(path, root)
     lines: dict[_Keys, int] = {}
+    if os.path.isfile(path) and path.stat().st_size > yaml_checks.MOST_BYTES:
+        raise yaml_checks.too_large(file)
     try:
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
+        yaml_checks.check(text, yaml_checks.DEEPEST)
+        loader = yaml_checks.LOADER(text)
         top = loader.get_single_node()
         faults += [f"{file}, {fault}" for fault in _note_lines(top, (), lines)]
         return Section(top and loader.construct_document(top), file, lines, faults)
+    except yaml_checks.Refused as error:
+        raise DefinitionError(f"{file}, line {error.line}: {error}.") from None
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
         raise DefinitionError(f"{file} cannot be read: {cause}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError) as error:
         # The error's own text quotes the line, which may hold a password.
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", type(error).__name__)
         raise DefinitionError(

@@ -242,3 +242,11 @@ def test_no_secret_reaches_an_export(project, login):
     call(project, "convert", "--all", "--target", "kedro")
 
     assert [path for path, data in project.files().items() if b"hunter2" in data] == [secrets]
+
+
+def test_parameters_are_packaged_from_a_file_with_an_upper_case_suffix(shop):
+    (shop / "conf/base/parameters.yml").rename(shop / "conf/base/parameters.YML")
+
+    call(shop, "pipeline", "package", "pricing")
+
+    assert b"digits: 1" in members(shop / WHEEL)[f"pricing/{wheels.PARAMETERS}"]

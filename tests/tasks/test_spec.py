@@ -287,3 +287,20 @@ def test_reading_scripts_and_plain_placeholders_loads_no_heavy_library(project):
         " {'jinja2', 'jupytext', 'nbformat', 'pandas', 'sqlalchemy'} & set(sys.modules))"
     )
     assert project.process("-c", code).out.strip() == "a set()"
+
+
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(6))
+
+
+@pytest.mark.parametrize("file", ["pipeline.yaml", "env.yaml"])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [(ALIASES, "its aliases repeat"), (f"a: {'[' * 50}{']' * 50}", "40 levels"), ("#" * 10**7, "10 MB")],
+    ids=["aliases", "nesting", "size"],
+)
+def test_the_limits_of_configuration_hold(project, file, text, words):
+    project.write("pipeline.yaml", "tasks: []")
+    (project / file).write_text(f"{text}\n")
+
+    with pytest.raises(DefinitionError, match=f"{file}.*{words}"):
+        read_tasks(project.root)
