@@ -77,6 +77,12 @@ def _shared_names(pipeline: Pipeline) -> Iterator[str]:
 def _node_faults(node: Node) -> Iterator[str]:
     if node.origin:
         yield from node.origin.faults
+    for kind, label in [("name", node.name), *(("tag", tag) for tag in sorted(map(str, node.tags)))]:
+        if "," in str(label):
+            yield (
+                f"{node.place}: the {kind} `{label}` holds a comma, which separates {kind}s on the command "
+                f"line. {'Give tags as a list' if kind == 'tag' else 'Rename the node or its namespace'}."
+            )
     if mismatch := _argument_mismatch(node):
         yield f"{node.place}: node `{node.name}` {mismatch}"
     for name in dict.fromkeys(node.outputs):

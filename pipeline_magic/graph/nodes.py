@@ -12,6 +12,8 @@ from typing import Any
 from pipeline_magic.errors import DefinitionError, OutputError, quoted
 from pipeline_magic.graph.names import Names, Wiring, listed, renamed
 
+MOST_NAMESPACE_LEVELS = 100
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -82,6 +84,11 @@ class Node:
     def _wire(self, inputs: Wiring, outputs: Wiring) -> None:
         self.input_wiring, self.output_wiring = inputs, outputs
         self.inputs, self.outputs = listed(inputs), listed(outputs)
+        if self.namespace and self.namespace.count(".") >= MOST_NAMESPACE_LEVELS:
+            raise DefinitionError(
+                f"{self.place}: node `{self.local_name}` lies deeper than the limit of "
+                f"{MOST_NAMESPACE_LEVELS} namespaces. Nest fewer pipelines."
+            )
         self.name = f"{self.namespace}.{self.local_name}" if self.namespace else self.local_name
         self._key = (self.namespace, self.given_name, repr(inputs), repr(outputs))
 

@@ -14,6 +14,11 @@ from pipeline_magic.graph.names import Names, listed, stem
 from pipeline_magic.graph.nodes import Node
 from pipeline_magic.graph.remapping import Remap, remapped
 
+MOST_NODES = 100_000
+TOO_MANY_NODES = (
+    f"A pipeline has more nodes than the limit of {MOST_NODES:,}. Let one node do the work of many."
+)
+
 
 class Pipeline:
     """Nodes, ordered by the datasets that they share.
@@ -251,6 +256,8 @@ def _merged(items: Iterable[Node | Pipeline]) -> list[Node]:
             earlier = found.setdefault(member, member)
             if not member.tags <= earlier.tags:
                 found[member] = earlier.tag(member.tags)
+        if len(found) > MOST_NODES:
+            raise DefinitionError(TOO_MANY_NODES)
     return list(found.values())
 
 
@@ -261,7 +268,7 @@ def _named_apart(members: list[Node]) -> list[Node]:
     result = []
     for node in members:
         if counts[node.name] > 1 and not node.given_name:
-            stem = "__".join([node.local_name, *(node.outputs[:1] or node.inputs)])
+            stem = "__".join([node.local_name, *(node.outputs[:1] or node.inputs)]).replace(",", "_")
             twins = (node.called(f"{stem}__{n}" if n > 1 else stem) for n in itertools.count(1))
             result.append(next(twin for twin in twins if twin.name not in taken))
             taken.add(result[-1].name)

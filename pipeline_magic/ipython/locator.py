@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint.files import stamp
-from pipeline_magic.notebook.document import Document, read_document
+from pipeline_magic.notebook.document import Document, Unreadable, read_document
 
 _RESCAN_SECONDS = 1.0
 
@@ -27,6 +27,9 @@ class Locator:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._candidates: dict[Path, _Candidate] = {}
+        #: The files that could not be read, each with its stamp and the cause.
+        self._unreadable: dict[Path, tuple[str, str]] = {}
+        self._said: set[str] = set()
         self._scanned = float("-inf")
         self._executed: dict[str, int] = {}
         self._declaring: set[str] = set()
@@ -39,23 +42,28 @@ class Locator:
         self._ids.add(cell_id)
 
     def note(self, source: str) -> None:
-        self._executed[source.strip()] = self._executed.get(source.strip(), 0) + 1
+        self._executed[_text(source)] = self._executed.get(_text(source), 0) + 1
 
     def note_declaring(self, source: str) -> None:
         """A cell with nodes or configuration, which another notebook is unlikely to share."""
-        self._declaring.add(source.strip())
+        self._declaring.add(_text(source))
 
     def _read(self, path: Path) -> _Candidate | None:
         known, now = self._candidates.get(path), stamp(path)
-        if not (known and known.stamp == now):
+        if not (known and known.stamp == now) and self._unreadable.get(path, (None,))[0] != now:
             self._candidates.pop(path, None)
-            with suppress(DefinitionError):
+            self._unreadable.pop(path, None)
+            try:
                 self._candidates[path] = _candidate(path, now)
+            except Unreadable as error:
+                self._unreadable[path] = now, str(error)
         return self._candidates.get(path)
 
     def _scan(self) -> None:
         paths = sorted([*self._folder.glob("*.ipynb"), *self._folder.glob("notebooks/*.ipynb")])
-        self._candidates = {path: found for path in paths if (found := self._read(path))}
+        self._candidates = {
+            path: found for path in paths if path.name[0] != "." and (found := self._read(path))
+        }
         self._scanned = time.monotonic()
 
     def _best(self) -> list[_Candidate]:
@@ -75,8 +83,9 @@ class Locator:
         """For front ends that send no tags. Raises DefinitionError where notebooks disagree."""
         if time.monotonic() - self._scanned > _RESCAN_SECONDS:
             self._scan()
-        source = source.strip()
+        source = _text(source)
         if not any(any(each.tags.get(source, ())) for each in self._candidates.values()):
+            self._mention_unreadable()
             return False
         best = self._best()
         nth = self._executed[source] - 1
@@ -89,6 +98,14 @@ class Locator:
                 "or move one notebook."
             )
         return answers == {True}
+
+    def _mention_unreadable(self) -> None:
+        """Once each, and only while no notebook that can be read holds the cells being run."""
+        causes = [cause for _, cause in self._unreadable.values() if cause not in self._said]
+        if causes and not self._best():
+            self._said.update(causes)
+            for cause in causes:
+                print(f"{cause} If this is that notebook, its `node` tags are not seen.", file=sys.stderr)
 
     def path(self) -> Path | None:
         stated = self._existing(self.stated)
@@ -107,7 +124,7 @@ class Locator:
     def holds(self, path: Path, source: str) -> bool:
         """Whether the saved notebook has a cell with this text."""
         candidate = self._read(path)
-        return candidate is not None and source.strip() in candidate.tags
+        return candidate is not None and _text(source) in candidate.tags
 
     def _has_our_cells(self, candidate: _Candidate | None) -> bool:
         return candidate is not None and any(cell.id in self._ids for cell in candidate.document.cells)
@@ -125,6 +142,12 @@ def _candidate(path: Path, at: str) -> _Candidate:
     document = read_document(path, path.name)
     tags: dict[str, list[bool]] = {}
     for cell in document.cells:
-        if cell.source.strip():
-            tags.setdefault(cell.source.strip(), []).append(cell.tagged)
+        # With the cell that papermill adds, its copy would fit better than the notebook itself.
+        if cell.source.strip() and not (document.is_copy and cell.source.startswith("# Parameters\n")):
+            tags.setdefault(_text(cell.source), []).append(cell.tagged)
     return _Candidate(at, document, tags)
+
+
+def _text(source: str) -> str:
+    """Editors differ in the line ends that they save and send."""
+    return source.replace("\r\n", "\n").strip()

@@ -32,6 +32,8 @@ def register_and_run(session: Session, cell: Cell) -> BaseException | None:
         for sentence in surprises(wiring, spec):
             print(sentence, file=sys.stderr)
         computes = (spec.body or spec.declaration.header.run) and not session.panel.registers_only
+        if computes and cell.is_timed:
+            display.show_lines(["`%%time` does not time a node. The line after its run says what it took."])
         if computes and (error := _run(session, spec)):
             return error
     return None
@@ -73,7 +75,13 @@ def whereabouts(session: Session, name: str) -> str | None:
 def _is_provided(session: Session, known: frozenset[str], name: str) -> bool:
     if name.startswith("params:"):
         return session.context.config.sets(name.removeprefix("params:"))
-    return name == "parameters" or name in known
+    context = session.context
+    if name == "parameters" or name in known or context.config.has_dataset(name):
+        return True
+    if (context.root / "pipeline.yaml").is_file():
+        with suppress(DefinitionError), context.snapshot(Request()) as now:
+            return now.tasks is not None and name in now.tasks.pipeline.producers
+    return False
 
 
 def _no_node(cell: Cell) -> str:

@@ -18,6 +18,7 @@ NODE_MAGIC = re.compile(r"\s*%%node(?:\s+(.*))?$")
 NODE_COMMENT = re.compile(r"#\s*\|\s*node\s*(?::(.*))?$")
 _CONFIG_MAGIC = re.compile(r"\s*%%(catalog|params)(?:\s.*)?$")
 _MAY_BE_MARKED = re.compile(r"%%node|#\s*\|\s*node")
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _PROMPT = re.compile(r"^(>>>|\.\.\.)( |$)")
 IMPORTS = (ast.Import, ast.ImportFrom)
 
@@ -56,7 +57,9 @@ class Cell:
     place: str
     tagged: bool = False
     id: str = ""
+    #: Both are known once `statements` was asked for.
     syntax_error: str | None = field(default=None, init=False)
+    is_too_complex: bool = field(default=False, init=False)
 
     def at(self, line: int) -> str:
         return f"{self.place}, line {line}"
@@ -64,13 +67,18 @@ class Cell:
     @cached_property
     def _raw(self) -> list[str]:
         """With cell magics that only wrap their body blanked out."""
-        lines = re.split(r"\r\n|\r|\n", self.source)
+        lines = _LINE_END.split(self.source)
         for index, line in enumerate(lines):
             if magics.WRAPPERS.match(line.lstrip()):
                 lines[index] = ""
             elif line.strip() and not NODE_MAGIC.match(line):
                 break
         return lines
+
+    @property
+    def is_timed(self) -> bool:
+        pairs = zip(_LINE_END.split(self.source), self._raw, strict=True)
+        return any(typed.lstrip().startswith("%%time") and not kept for typed, kept in pairs)
 
     @cached_property
     def _first(self) -> int:
@@ -95,10 +103,12 @@ class Cell:
             lines = textwrap.dedent("\n".join(lines)).split("\n")
         try:
             lines, tree = magics.parse(lines)
-        except (SyntaxError, RecursionError) as error:
-            line = getattr(error, "lineno", None) or 1
-            cause = getattr(error, "msg", "it is nested too deeply")
-            self.syntax_error = f"{self.at(line)}: this is not valid Python ({cause}). Fix that line."
+        except SyntaxError as error:
+            place = self.at(error.lineno or 1)
+            self.syntax_error = f"{place}: this is not valid Python ({error.msg}). Fix that line."
+            return lines, []
+        except magics.TooComplex as error:
+            self.syntax_error, self.is_too_complex = f"{self.place}: {error}", True
             return lines, []
         return lines, tree.body
 

@@ -20,6 +20,7 @@ from pipeline_magic.source.changes import (
     roots,
     shared,
 )
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import chain_of, imports_of, own_nodes
 from pipeline_magic.source.strings import called_name
 
@@ -177,14 +178,12 @@ class Effects:
             if call is None:
                 surely |= set() if isinstance(node, ast.Call) else changes([node]).surely
             elif len(chain_of(call.func) or ()) > 1 + self._known.owner(call.func).is_module:
-                surely |= (
-                    set() if "random" in ast.unparse(call.func) else changes([call]).surely & {*roots(call)}
-                )
+                surely |= set() if "random" in unparse(call.func) else changes([call]).surely & {*roots(call)}
             name = called_name(call) if call else ""
             if call and self._is_foreign(call) and "seed" not in name:
                 possibly.update(roots(call) * bool(configures(call) or _PREPARES.fullmatch(name)))
         for decorator in top.decorator_list if isinstance(top, DEFINITIONS) else ():
-            if "register" in ast.unparse(decorator) or self._known.owner(decorator).package not in WELL_KNOWN:
+            if "register" in unparse(decorator) or self._known.owner(decorator).package not in WELL_KNOWN:
                 possibly.update(roots(decorator))
         return Changes(self._from_same_packages(surely), self._from_same_packages(possibly))
 

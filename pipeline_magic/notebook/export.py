@@ -21,6 +21,7 @@ from pipeline_magic.notebook.paths import Edit, Mover, edited, folder_changes, y
 from pipeline_magic.notebook.render import render
 from pipeline_magic.notebook.selection import Selection, makes_a_folder
 from pipeline_magic.notebook.wiring import Spec, Wiring
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import imports_of, own_nodes
 from pipeline_magic.source.strings import called_name
 
@@ -50,6 +51,8 @@ class Export:
 
 def export(document: Document, root: Path, datasets: Callable[[str], bool]) -> Export:
     """Raises DefinitionError with every reason why the module would not do what the notebook does."""
+    # A kernel may well run such a cell, so what it does cannot be left out.
+    refuse(str(cell.syntax_error) for cell in document.cells if cell.is_unread and cell.is_too_complex)
     wiring = Wiring(document.cells, datasets)
     selection = Selection(wiring)
     faults = [fault for spec in wiring.specs for fault in spec.faults]
@@ -191,7 +194,7 @@ def _moved(cell: Cell, edits: list[Edit]) -> list[str]:
 
 def _brief(statement: Statement) -> str:
     """A line's start. What is assigned may be a secret."""
-    text = ast.unparse(statement.node).split("\n")[0]
+    text = unparse(statement.node).split("\n")[0]
     return text.partition(" = ")[0] + " = ..." * (" = " in text) if len(text) < 80 else f"{text[:40]}..."
 
 

@@ -15,6 +15,7 @@ USAGE = (
     "[--reads GLOB] [--always] [--run]"
 )
 FLAGS = ("--name", "--tags", "--pipeline", "--namespace", "--reads", "--always", "--run")
+MOST_CHARACTERS = 20_000
 _ALIASES = {"--tag": "--tags", "--namespaces": "--namespace"}
 _DATASET = re.compile(r"(params:)?\w[\w.@/-]*")
 _COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?:^|\s)#.*""")
@@ -61,6 +62,10 @@ def uncommented(line: str) -> str:
 
 
 def parse_header(line: str) -> Header:
+    if len(line) > MOST_CHARACTERS:
+        raise HeaderError(
+            f"the header is longer than the limit of {MOST_CHARACTERS:,} characters. Split the node"
+        )
     text = uncommented(line)
     start = re.search(r"(?:^|\s)--", text)
     wiring, flags = (text[: start.start()], text[start.start() :]) if start else (text, "")

@@ -6,11 +6,15 @@ import ast
 import re
 import warnings
 
+from pipeline_magic.source.depth import depth
+
 #: Stands for a line that only IPython can run.
 MAGIC = "__ipython_magic__"
+MOST_LEVELS = 900
+MOST_MAGICS = 500
 
 _ESCAPED = re.compile(
-    r"(?P<indent>\s*)(?P<target>[\w\s,.()\[\]'\"]+=\s*)?(?P<magic>[%!?].*|[\w.*]+\?\??\s*)$"
+    r"(?P<indent>\s*+)(?P<target>[\w\s,.()\[\]'\"]++=\s*)?(?P<magic>[%!?].*|[\w.*]+\?\??\s*)$"
 )
 # These change how a notebook looks or what is installed, never what a node computes.
 _HARMLESS = re.compile(
@@ -24,15 +28,21 @@ _TIMED = re.compile(r"%time\s+")
 WRAPPERS = re.compile(r"%%(time|capture)\b")
 
 
+class TooComplex(Exception):
+    """The cause and the remedy. Unlike a syntax error, it is no sign that a kernel would refuse the cell."""
+
+
 def parse(lines: list[str]) -> tuple[list[str], ast.Module]:
-    """Raises SyntaxError. Only a line that Python rejects can be a magic, so strings are never touched."""
+    """Only a line that Python rejects can be a magic, so strings are never touched.
+
+    Raises SyntaxError or TooComplex.
+    """
     lines = list(lines)
     if sum(bool(line.strip()) for line in lines) == 1 and _is_broken(lines):
         lines = [f"%{line}" if _AUTOMAGIC.match(line) else line for line in lines]
-    while True:
+    for _ in range(MOST_MAGICS + 1):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return lines, ast.parse("\n".join(lines))
+            return lines, _tree(lines)
         except SyntaxError as error:
             # A magic's brackets or quotes can make Python object further down.
             at = min(error.lineno or 1, len(lines)) - 1
@@ -40,8 +50,24 @@ def parse(lines: list[str]) -> tuple[list[str], ast.Module]:
             if index is None:
                 raise
             _replace(lines, index)
-        except ValueError as error:
-            raise SyntaxError(str(error)) from None
+    raise TooComplex(f"it has more magics than the limit of {MOST_MAGICS}. Split the cell.")
+
+
+def _tree(lines: list[str]) -> ast.Module:
+    text = "\n".join(lines)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+        if len(text) < MOST_LEVELS // 2 or depth(tree) <= MOST_LEVELS:
+            return tree
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+    except (RecursionError, MemoryError):  # the parser's own stack is full
+        pass
+    raise TooComplex(
+        f"its code is nested deeper than the limit of {MOST_LEVELS} levels. "
+        "Split the longest expression, or chain of `elif`, into several."
+    )
 
 
 def _is_magic(lines: list[str], index: int, sure: bool) -> bool:
@@ -52,8 +78,7 @@ def _is_magic(lines: list[str], index: int, sure: bool) -> bool:
 
 def _is_broken(lines: list[str]) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse("\n".join(lines))
+        _tree(lines)
     except SyntaxError as error:
         return not isinstance(error, IndentationError)
     return False
@@ -83,7 +108,9 @@ def only_looks(magic: str) -> bool:
 def magics_in(node: ast.AST) -> list[tuple[int, str]]:
     """The line and text of each."""
     return [
-        (call.lineno, ast.literal_eval(call.args[0]))
+        (call.lineno, str(text.value))
         for call in ast.walk(node)
         if isinstance(call, ast.Call) and getattr(call.func, "id", None) == MAGIC
+        for text in call.args
+        if isinstance(text, ast.Constant)
     ]

@@ -12,6 +12,7 @@ from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.notebook.magics import MAGIC, magics_in
 from pipeline_magic.notebook.program import Program
 from pipeline_magic.notebook.refusals import SESSION_NAMES
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import Use
 
 _ALWAYS_DEFINED = {*dir(builtins), "display", "__name__", "__doc__", "__builtins__"} - {
@@ -79,7 +80,7 @@ def _needs_output(user: Statement, use: Use) -> str:
 
 
 def is_main_guard(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and "__name__ == '__main__'" in ast.unparse(node.test)
+    return isinstance(node, ast.If) and "__name__ == '__main__'" in unparse(node.test)
 
 
 def unfit(statement: Statement) -> Iterator[str]:

@@ -15,6 +15,7 @@ from pathlib import Path
 from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.notebook.magics import MAGIC
 from pipeline_magic.source.changes import arguments
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import chain_of, own_nodes
 from pipeline_magic.source.strings import called_name
 from pipeline_magic.source.text import is_prose
@@ -117,7 +118,7 @@ class Mover:
             return f"{old.rpartition('.')[0]}.path.abspath({here})"
         if called_name(node) == "cwd":
             return f"({old} / {here})" + ".resolve()" * self._prefix.startswith("..")
-        return f"{ast.unparse(node.func)}({here})"
+        return f"{unparse(node.func)}({here})"
 
     def _string_edits(self, node: ast.Constant | ast.JoinedStr, line: bytes, surely: bool) -> Iterator[Edit]:
         text, quote = _template(node), _OPENING_QUOTE.match(line, node.col_offset)
@@ -172,7 +173,7 @@ def _parts(node: ast.AST, surely: bool) -> list[tuple[ast.AST, bool]]:
         return [(node.left, surely)] if _is_text(node.right) else [(node.left, surely), (node.right, False)]
     if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        return [(target, False), (node.value, _names_a_path(ast.unparse(target)))]
+        return [(target, False), (node.value, _names_a_path(unparse(target)))]
     if isinstance(node, ast.keyword):
         return [(node.value, _names_a_path(node.arg or ""))]
     if isinstance(node, ast.arguments):
@@ -212,7 +213,7 @@ def folder_changes(statement: Statement) -> Iterator[tuple[int, str | None]]:
         if called_name(call) == MAGIC and (match := _CD.match(str(text))):
             yield call.lineno, None if re.search(r"[{$]|^-", match[1]) else match[1]
         elif called_name(call) == "chdir":
-            up = ".." if _PARENT.fullmatch(ast.unparse(call.args[0])) else None
+            up = ".." if _PARENT.fullmatch(unparse(call.args[0])) else None
             yield call.lineno, text if isinstance(text, str) else up
 
 

@@ -13,6 +13,7 @@ from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.notebook.effects import Effects
 from pipeline_magic.notebook.wiring import Wiring
 from pipeline_magic.source.changes import reach
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import FUNCTIONS, Use
 
 
@@ -86,7 +87,7 @@ def _uses(statement: Statement, lazy_annotations: bool, is_statement_cell: bool)
         if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
             parts = list(ast.walk(annotation))
             annotated.update((part.id, part.lineno) for part in parts if isinstance(part, ast.Name))
-            quoted += parts if "Literal" not in ast.unparse(annotation) else []
+            quoted += parts if "Literal" not in unparse(annotation) else []
         elif isinstance(node, ast.Call) and getattr(node.func, "id", None) in ("eval", "exec"):
             quoted += ast.walk(node)
     texts = (part.value for part in quoted if isinstance(part, ast.Constant) and isinstance(part.value, str))

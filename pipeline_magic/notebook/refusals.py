@@ -11,6 +11,7 @@ from pipeline_magic.graph.names import Wiring, listed
 from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.notebook.declarations import Declaration, variable_for
 from pipeline_magic.notebook.wrapping import Body
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import FUNCTIONS, Use
 from pipeline_magic.source.strings import called_name
 
@@ -112,7 +113,7 @@ def _reaches_session(declaration: Declaration, inputs: Wiring, statement: Statem
             for call in calls
             if called_name(call) in verbs
             and isinstance(call.args[0], ast.Constant)
-            and ast.unparse(call.func).startswith(SESSION_NAMES)
+            and unparse(call.func).startswith(SESSION_NAMES)
         ]
         for verb, verbs in {"load": ("load", "compute"), "save": ("save",)}.items()
     }

@@ -17,6 +17,7 @@ from pipeline_magic.notebook.declarations import declarations
 from pipeline_magic.notebook.paths import Edit, edited
 from pipeline_magic.notebook.selection import Selection, is_imported_for_effect
 from pipeline_magic.notebook.wiring import Instance, Spec
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import FUNCTIONS, Import, imports_of
 from pipeline_magic.source.text import first_line
 
@@ -107,7 +108,7 @@ class _Imports:
                 if packages == {"__future__"} or (is_free and is_plain and not after_star):
                     yield statement
             elif not statement.is_code:
-                after_setup |= bool(_BEFORE_IMPORTS.search(ast.unparse(statement.node)))
+                after_setup |= bool(_BEFORE_IMPORTS.search(unparse(statement.node)))
 
     def is_new(self, module: str) -> bool:
         item = Import(module, 0, module, ())
@@ -145,7 +146,7 @@ def _import(statement: Statement, items: list[Import]) -> str:
     parts: list[ast.stmt] = [ast.Import([alias]) for alias in kept]
     if isinstance(node, ast.ImportFrom):
         parts = [ast.ImportFrom(node.module, kept, node.level)]
-    return "\n".join(ast.unparse(part) + "  # noqa: F401" * for_effect for part in parts)
+    return "\n".join(unparse(part) + "  # noqa: F401" * for_effect for part in parts)
 
 
 def _code_line(text: str) -> str:

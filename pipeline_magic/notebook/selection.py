@@ -17,6 +17,7 @@ from pipeline_magic.notebook.paths import folder_changes
 from pipeline_magic.notebook.program import Program
 from pipeline_magic.notebook.wiring import Wiring
 from pipeline_magic.source.changes import is_view, reports
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import FUNCTIONS, Use, imports_of
 from pipeline_magic.source.strings import called_name
 from pipeline_magic.source.text import is_prose
@@ -86,7 +87,7 @@ class Selection:
         node = statement.node
         if isinstance(node, IMPORTS):
             return any(is_imported_for_effect(item.module, item.name) for item in imports_of(node))
-        if effect.is_setup and "sys" in effect.changes and "sys.path" in ast.unparse(node):
+        if effect.is_setup and "sys" in effect.changes and "sys.path" in unparse(node):
             return self._can_export(index)
         if statement in self._program.specs or not statement.cell.is_node_cell:
             return statement in self._program.specs

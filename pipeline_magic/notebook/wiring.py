@@ -13,10 +13,12 @@ from pipeline_magic.errors import DefinitionError, quoted, suggest
 from pipeline_magic.graph import Node, Origin, is_parameter
 from pipeline_magic.graph.names import Wiring as Inputs
 from pipeline_magic.graph.names import listed, prefixed, renamed
+from pipeline_magic.graph.pipelines import MOST_NODES, TOO_MANY_NODES
 from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.notebook.declarations import Declaration, declarations, references, variable_for
 from pipeline_magic.notebook.refusals import Refusals
 from pipeline_magic.notebook.wrapping import Body
+from pipeline_magic.source.depth import unparse
 from pipeline_magic.source.scope import FUNCTIONS
 
 body_of = lru_cache(maxsize=4096)(Body)
@@ -82,6 +84,8 @@ class Wiring:
                         self.declared[each] = cell
             except DefinitionError as error:
                 self.problems += error.problems
+        if sum(len(each.header.namespaces) or 1 for each in self.declared) > MOST_NODES:
+            raise DefinitionError(f"{cells[0].place.rpartition(',')[0] or 'This notebook'}: {TOO_MANY_NODES}")
         self._made = {
             (scope, name)
             for each in self.declared
@@ -209,7 +213,7 @@ def _bind(declaration: Declaration, faults: list[str]) -> Inputs:
         k for k, d in keyword_only.items() if d is None
     ]
     free = [name for name in ordered if name not in header.keywords]
-    takes = f"`{function.name}` takes ({ast.unparse(args).split(') ->')[0]})"
+    takes = f"`{function.name}` takes ({unparse(args).split(') ->')[0]})"
     for name in header.keywords:
         if name not in ordered and name not in keyword_only and not args.kwarg:
             faults.append(

@@ -7,6 +7,7 @@ import builtins
 from dataclasses import dataclass
 from functools import cached_property
 
+from pipeline_magic.errors import DefinitionError
 from pipeline_magic.notebook import magics
 from pipeline_magic.notebook.cells import IMPORTS, Cell, Statement
 from pipeline_magic.notebook.declarations import Declaration
@@ -129,7 +130,13 @@ class Body:
             lines.pop()
         if self.declaration.variables or not self.statements:
             lines.append(f"    return {', '.join(self.declaration.variables)}".rstrip())
-        return Statement(self.cell, magics.parse(lines)[1].body[0], lines, range(len(lines)))
+        try:
+            return Statement(self.cell, magics.parse(lines)[1].body[0], lines, range(len(lines)))
+        except (SyntaxError, magics.TooComplex) as error:
+            raise DefinitionError(
+                f"{self.declaration.place}: these statements do not parse inside a function "
+                f"({getattr(error, 'msg', 'too deeply nested')}). Write the node as a function."
+            ) from None
 
 
 def _one_pass(loop: ast.For | ast.While) -> list[ast.AST]:

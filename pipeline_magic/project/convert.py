@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from pipeline_magic.fingerprint.files import stamp
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.graph import is_parameter
 from pipeline_magic.graph.names import listed
-from pipeline_magic.notebook.document import Document, read_document
+from pipeline_magic.notebook.document import Document, Unreadable, read_document
 from pipeline_magic.notebook.export import clashes, is_module_in
 from pipeline_magic.project.config import CELL_KINDS, Config
 from pipeline_magic.project.declared import declared
@@ -164,19 +165,23 @@ def _write(target: _Target) -> None:
 
 
 def _all_marked(layout: Layout, result: Conversion) -> Iterator[Document]:
+    """An unreadable notebook is needed if it seems to have nodes, or had some when it was exported."""
+    exported = {mark.notebook for mark in exported_files(layout).values()}
+    problems = []
     for path in layout.notebooks():
+        label = layout.label(path)
         try:
-            document = read_document(path, layout.label(path))
-        except DefinitionError as error:
-            if any(
-                sign in (read_text(path) or "")
-                for sign in ("%%node", '"node"', "| node", "%%catalog", "%%params")
-            ):
-                raise
-            result.notes.append(f"{error} It shows no node, so it was skipped.")
+            document = read_document(path, label)
+        except Unreadable as error:
+            if error.may_be_marked or label in exported:
+                problems.append(str(error))
+            result.notes.append(f"{error} It was skipped.")
         else:
-            if document.is_marked and not document.is_copy:
+            if document.foreign:
+                result.notes.append(f"{label} is a notebook in {document.foreign}, so it was skipped.")
+            elif document.is_marked and not document.is_copy:
                 yield document
+    refuse(problems)
 
 
 def exported_files(layout: Layout) -> dict[Path, Mark]:
@@ -248,9 +253,12 @@ def _misrooted(batch: Batch, config: Config) -> Iterator[str]:
 
 
 def _unprovided(batch: Batch, config: Config) -> Iterator[str]:
+    # Loading the tasks would import the user's code. A product's name starts with its task's.
+    tasks = set(re.findall(r"[\w-]+", read_text(batch.layout.root / "pipeline.yaml") or ""))
     for each in batch.exports:
         for name, spec in each.inputs.items():
             known = name in batch.outputs or config.has_dataset(name) or name == "parameters"
+            known = known or name.partition(".")[0] in tasks
             if not (known or (is_parameter(name) and config.sets(name.removeprefix("params:")))):
                 yield (
                     f"{spec.declaration.place}: nothing provides `{name}` yet. "
@@ -298,18 +306,28 @@ def ahead(layout: Layout, without: Sequence[str]) -> Iterator[str]:
             if not path.is_file() or set(files) & set(map(layout.module_file, without)):
                 continue
             state = digest_plain([store.files.of(path), *map(stamp, files)])
-            if (is_ahead := store.recall(f"ahead {label}", state)) is None:
-                store.remember(f"ahead {label}", state, is_ahead := _differs(layout, path))
-            if is_ahead:
-                yield (
-                    f"{label} is ahead of its module, and this uses the module as it was exported. "
-                    f"Run `pipeline-magic convert {label}` to bring it up to date."
-                )
+            if (sentence := store.recall(f"drift {label}", state)) is None:
+                store.remember(f"drift {label}", state, sentence := _drift(layout, path, label))
+            if sentence:
+                yield sentence
 
 
-def _differs(layout: Layout, path: Path) -> bool:
+def _drift(layout: Layout, path: Path, label: str) -> str:
     try:
-        batch = export_all(layout, open_documents(layout, [path]))
+        document = read_document(path, label)
+    except Unreadable as error:
+        return f"{error} This uses its module as it was exported."
+    if not _differs(layout, document):
+        return ""
+    return (
+        f"{label} is ahead of its module, and this uses the module as it was exported. "
+        f"Run `pipeline-magic convert {shlex.quote(label)}` to bring it up to date."
+    )
+
+
+def _differs(layout: Layout, document: Document) -> bool:
+    try:
+        batch = export_all(layout, [document])
     except DefinitionError:
         return True
     files = batch.files(batch.exports[0])

@@ -65,7 +65,12 @@ def open_documents(layout: Layout, paths: Sequence[Path]) -> list[Document]:
                 raise DefinitionError(
                     f"There is no notebook {layout.label(path)}.{near or ' Check the path.'}"
                 )
-            documents.append(read_document(path, layout.label(path)))
+            documents.append(document := read_document(path, layout.label(path)))
+            if document.foreign:
+                raise DefinitionError(
+                    f"{document.label} is a notebook in {document.foreign}, and node cells are Python. "
+                    "To run it whole, list it as a task in pipeline.yaml."
+                )
         except DefinitionError as error:
             problems += error.problems
     refuse(problems)

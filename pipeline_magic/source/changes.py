@@ -108,13 +108,19 @@ def passed(call: ast.Call) -> list[str]:
 
 def shared(value: ast.AST) -> list[str]:
     """The names whose objects, or parts of them, this expression gives without a copy."""
-    if isinstance(value, ast.Call):
-        if called_name(value) in _ACCESSORS:
-            return roots(value)
-        return passed(value) if called_name(value) in ("enumerate", "zip", "reversed", "sorted") else []
-    if isinstance(value, ast.Tuple | ast.List | ast.Dict | ast.BoolOp | ast.IfExp | ast.Starred):
-        return [name for item in ast.iter_child_nodes(value) for name in shared(item)]
-    return [] if _through_call(value) else roots(value)
+    names, stack = [], [value]
+    while stack:
+        part = stack.pop()
+        if isinstance(part, ast.Call):
+            if called_name(part) in _ACCESSORS:
+                names += roots(part)
+            elif called_name(part) in ("enumerate", "zip", "reversed", "sorted"):
+                stack += reversed(arguments(part))
+        elif isinstance(part, ast.Tuple | ast.List | ast.Dict | ast.BoolOp | ast.IfExp | ast.Starred):
+            stack += reversed(list(ast.iter_child_nodes(part)))
+        elif not _through_call(part):
+            names += roots(part)
+    return names
 
 
 def bindings(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr]]:

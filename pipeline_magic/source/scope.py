@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+from pipeline_magic.source.depth import at_any_depth
 from pipeline_magic.source.strings import names_in_strings
 
 Chain: TypeAlias = tuple[str, ...]
@@ -62,6 +63,11 @@ class Usage:
 
 def analyse(nodes: Iterable[ast.AST]) -> Usage:
     """The usage of statements that run one after another at a module's top level."""
+    return _analyse(list(nodes))
+
+
+@at_any_depth
+def _analyse(nodes: list[ast.AST]) -> Usage:
     visitor = _Visitor()
     visitor.each(nodes)
     top, usage = visitor.scope, visitor.usage

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 _PANDAS = re.compile(r"@([^\W\d]\w*)")  # df.query("price > @limit")
 _SQL = re.compile(r"\b(?:from|join)\s+([^\W\d]\w*)", re.IGNORECASE)  # duckdb.sql("select * from orders")
 _FORMULA = re.compile(r"(?<![.\w])([^\W\d]\w*)\s*[(.]")  # ols("y ~ np.log(x) + scale(z)")
+_TERM = re.compile(r"\w+\([^()]*")  # outside a call, a formula's names are columns
 
 _PATTERNS = {
     "query": (_PANDAS, _SQL),
@@ -25,8 +26,9 @@ def called_name(call: ast.Call) -> str:
 
 
 def marked_names(text: str) -> list[str]:
-    """The `@name` variables of a pandas query."""
-    return _PANDAS.findall(text)
+    """What may be variables, if the text is a pandas query, SQL or a model's formula."""
+    terms = _TERM.findall(text) if "~" in text else []
+    return _PANDAS.findall(text) + _SQL.findall(text) + re.findall(r"[^\W\d]\w*", " ".join(terms))
 
 
 def names_in_strings(call: ast.Call) -> Iterator[str]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 import copy
 
+from pipeline_magic.source.depth import at_any_depth
 from pipeline_magic.source.scope import FUNCTIONS
 
 
+@at_any_depth
 def canonical(node: ast.AST) -> str:
     """The code with no comment, docstring or layout of its own."""
     return ast.unparse(_undocumented(node))
