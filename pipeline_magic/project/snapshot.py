@@ -132,6 +132,8 @@ class Snapshot:
             if name not in known
         )
         whole = Pipeline(known[name] for name in names) if names else known[DEFAULT]
+        if not whole.nodes and names and DEFAULT not in names:
+            raise DefinitionError(f"There is no node in {quoted(names)}. Add one to its create_pipeline().")
         if not whole.nodes:
             where = ", ".join(each.document.label for each in self._batch.exports) or self.layout.root
             raise DefinitionError(

@@ -250,3 +250,9 @@ def test_parameters_are_packaged_from_a_file_with_an_upper_case_suffix(shop):
     call(shop, "pipeline", "package", "pricing")
 
     assert b"digits: 1" in members(shop / WHEEL)[f"pricing/{wheels.PARAMETERS}"]
+
+
+def test_running_a_pipeline_that_was_only_created_says_where_its_nodes_go(project):
+    call(project, "pipeline", "create", "pricing")
+
+    assert "`pricing`. Add one to its create_pipeline()" in refusal(project, "run", "--pipeline", "pricing")
