@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import keyword
 import re
 import zlib
@@ -127,14 +128,15 @@ def _one_for_each(
     cell: Cell, marks: list[tuple[int, Header]], functions: list[Statement]
 ) -> list[Declaration]:
     found = []
+    starts = [first_line(function.node) for function in functions]
     for (line, header), (limit, _) in zip(marks, [*marks[1:], (len(cell.lines) + 1, None)], strict=True):
-        below = next((f for f in functions if line < first_line(f.node) < limit), None)
-        if below is None:
+        below = bisect.bisect_right(starts, line)
+        if below == len(starts) or starts[below] >= limit:
             raise DefinitionError(
                 f"{cell.at(line)}: no function follows this header. Put it above one, or make it the "
                 "cell's only header, on its first line."
             )
-        found.append(_of_function(header, cell.at(line), below))
+        found.append(_of_function(header, cell.at(line), functions[below]))
     return found
 
 

@@ -182,7 +182,9 @@ def _text(statement: Statement, edits: list[Edit]) -> str:
     comments = "\n".join(above).strip()
     gap = "\n" * bool(above and not above[0].strip())
     # A statement cell's function has blank lines where its imports were.
-    blanked = {i for i, line in enumerate(statement.cell.lines[:end]) if line.strip() and not lines[i]}
+    blanked = {
+        i for i, line in enumerate(statement.cell.lines[start:end], start) if line.strip() and not lines[i]
+    }
     code = [lines[index] for index in range(start, end) if index not in blanked]
     while len(code) > 1 and code[0].startswith("def ") and not code[1].strip():
         del code[1]

@@ -75,3 +75,10 @@ def test_a_long_cycle_is_reported_once_and_without_what_follows_it():
     (fault,) = faults(node(one, "d5", "out", name="after"), *ring)
     assert "cycle" in fault
     assert "after" not in fault
+
+
+def test_a_name_or_tag_that_no_flag_could_name_is_a_fault():
+    name, tag = faults(node(one, "raw", "a", name="x,y"), node(one, "raw", "b", tags="red,blue"))
+    assert "the name `x,y` holds a comma" in name
+    assert "the tag `red,blue` holds a comma" in tag
+    assert faults(node(one, "raw", "a,b"), node(one, "raw", "c")) == []

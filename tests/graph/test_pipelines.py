@@ -136,10 +136,10 @@ def test_one_function_used_twice_gets_distinct_names_in_any_order():
         assert names(pipe.only_nodes("step__c")) == ["step__c"]
 
 
-def test_a_chain_of_two_thousand_nodes_meets_no_recursion_limit():
-    chain = pipeline([node(step, f"d{n}", f"d{n + 1}", name=f"n{n}") for n in reversed(range(2000))])
-    order = [f"n{n}" for n in range(2000)]
-    assert names(chain) == names(chain.to_outputs("d2000")) == names(chain.from_nodes("n0")) == order
+def test_a_chain_of_ten_thousand_nodes_meets_no_recursion_limit():
+    chain = pipeline([node(step, f"d{n}", f"d{n + 1}", name=f"n{n}") for n in reversed(range(10_000))])
+    order = [f"n{n}" for n in range(10_000)]
+    assert names(chain) == names(chain.to_outputs("d10000")) == names(chain.from_nodes("n0")) == order
 
 
 def test_order_and_slices_agree_with_reachability_on_random_graphs():

@@ -68,3 +68,21 @@ def test_two_notebooks_may_each_define_clean(project, start_kernel):
         for name, kernel in kernels.items():
             kernel.run_all(*cells[name])
             assert kernel.value(f"context.run().ran, catalog.load('{name}_rows')") == (ran, name)
+
+
+def test_the_notebook_is_found_among_copies_and_files_that_cannot_be_read(project, start_kernel):
+    project.write("torn.ipynb", "{")
+    kernel = start_kernel(project.root)
+    assert "torn.ipynb is not a valid notebook" in kernel.run(LOAD).text + kernel.run("k = 0").text
+    injected = "# Parameters\nk = 1"
+    path = project.notebook("2024 données.ipynb", LOAD, "k = 0", Tagged(CLEAN.replace("\n", "\r\n")))
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes())
+    # As papermill writes it while it runs the notebook.
+    project.notebook("out.ipynb", LOAD, "k = 0", injected, Tagged(CLEAN))
+    project.edit(
+        "out.ipynb", '"kernelspec"', '"papermill": {"input_path": "a", "output_path": "b"}, "kernelspec"'
+    )
+    assert kernel.run(injected).text == ""
+    kernel.run("context.pipelines")
+    kernel.run(CLEAN)
+    assert "['__default__', 'nb_2024_donnees'] ['clean']" in kernel.run(SHOW).text

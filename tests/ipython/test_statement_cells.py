@@ -99,3 +99,15 @@ def test_statements_keep_their_meaning_inside_a_node(kernel):
     assert kernel.value("x") == 7
     kernel.run("%%node -> y\ndef f(): return Point.x", "k")
     assert kernel.value("context.compute('y')") == 7
+
+
+def test_what_cells_say_beside_their_results(project, kernel):
+    project.write("lib.py", "def load(product): ...")
+    project.write("pipeline.yaml", "tasks: [{source: lib.load, product: rows.csv}]")
+    assert "nothing provides" not in kernel.run("%%node load -> b\ndef f(rows): return rows").text
+    assert "nothing provides" in kernel.run("%%node lost -> c\ndef g(rows): return rows").text
+    for cell in ("%%time\r\n#| node: -> a\r\na = 1", "%%node -> a\r\n%%time\r\na = 2"):
+        said = kernel.collect(kernel.client.execute(cell)).text
+        assert "`%%time` does not time a node" in said and "a ran in" in said
+    summary, value = kernel.run("context.compute('a')").text.split("\n")
+    assert (summary.startswith("1 reused in"), value) == (True, "2")

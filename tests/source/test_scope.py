@@ -1,4 +1,5 @@
 import ast
+import sys
 
 import pytest
 
@@ -40,3 +41,11 @@ def test_an_import_runs_its_modules_parents_too():
 def test_canonical_text_drops_prose_and_keeps_other_strings():
     tree = ast.parse('def f( ):\n  "Doc."\n  if x:\n    "note"\n  return "kept"  # why')
     assert canonical(tree) == "def f():\n    if x:\n        pass\n    return 'kept'"
+
+
+def test_code_deeper_than_the_recursion_limit_is_analysed():
+    source, limit = "a = " + " + ".join(["b"] * 1500), sys.getrecursionlimit()
+    tree = ast.parse(source)
+    assert analyse(iter(tree.body)).names == {"b"}
+    assert canonical(tree) == source
+    assert sys.getrecursionlimit() == limit
