@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pipeline_magic.catalog.base import install_command
 from pipeline_magic.engine.hooks import Hooks
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint.ownership import is_user_file
@@ -155,7 +156,10 @@ def importing(layout: Layout) -> Iterator[None]:
             cause = str(error) if isinstance(error, DefinitionError) else f"{type(error).__name__}: {error}"
         else:
             raise
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        is_library = missing and "." not in missing and missing != layout.package
         raise DefinitionError(
             f"{layout.label(Path(file or '?'))}, line {line}: {cause}\n    {(text or '').strip()}\n"
             "The pipelines cannot be loaded until that line works."
+            + (f" If that is a library, run {install_command(str(missing))}." if is_library else "")
         ) from error
