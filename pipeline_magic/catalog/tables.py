@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pipeline_magic.catalog import chunked, workbooks
+from pipeline_magic.catalog import chunked, fast_csv, workbooks
 from pipeline_magic.catalog.base import a_frame
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.untidy import delimited, dialect, documents, own_csv, sheets
@@ -60,7 +60,9 @@ class CSVDataset(TableDataset):
         return frame
 
     def write(self, data: Any, path: Path) -> None:
-        a_frame(data).to_csv(path, **{**self.open_save, **self.save_args})
+        args = {**self.open_save, **self.save_args}
+        if args != {"index": False} or not fast_csv.write(data, path):
+            a_frame(data).to_csv(path, **args)
         if not self._has_own_form():
             own_csv.mark_if_needed(path, self.save_args, self.load_args)
 
