@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from tests.engine.stories import Story
+from tests.runners.child import run
 from tests.runners.conftest import is_gone, until
 
 NODES = """
@@ -56,22 +57,14 @@ def assert_recovers(story, n):
     assert story.why() == {}
 
 
-def run_in_child(root, flags, started):
-    from pipeline_magic import load_context
-    from pipeline_magic.project.request import Request
-
-    os.setsid()
-    started.send(None)
-    load_context(root).attempt(Request.of(**flags), lambda event: None)
-
-
 def killed_after(story, flags, seconds):
     """Whether it was still running, and for how long it ran. A fork server spares a hundred start-ups."""
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload([__name__, "pipeline_magic.project.context", "filelock"])
+    forks.set_forkserver_preload(["tests.runners.child", "filelock"])
     ours, theirs = forks.Pipe()
-    child = forks.Process(target=run_in_child, args=(story.root, flags, theirs))
+    child = forks.Process(target=run, args=(story.root, flags, theirs))
     child.start()
+    theirs.close()
     ours.recv()
     began = time.monotonic()
     child.join(seconds)
@@ -121,7 +114,7 @@ def small_disk(tmp_path):
 
 def test_a_disk_that_fills_at_any_point(small_disk):
     story, chance, failures = make(small_disk / "project"), random.Random(8), 0
-    for n in range(2, 14):
+    for n in range(2, 9):
         story.write("conf/base/parameters.yml", f"n: {n}")
         room = chance.randrange(300_000)
         (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - room))

@@ -136,9 +136,11 @@ def test_setup_and_seeds_mean_what_they_do_in_sequence(notebook):
 def test_settings_that_libraries_keep_by_thread_reach_each_node(notebook):
     notebook.cells(
         "import decimal\nimport numpy as np\nimport sklearn",
-        "%%node\nnp.seterr(divide='raise')\ndecimal.getcontext().prec = 3\nsklearn.set_config(working_memory=7)",
+        "%%node\nnp.seterr(divide='raise')\ndecimal.getcontext().prec = 3\n"
+        "sklearn.set_config(working_memory=7)",
         "%%node\ndef third(): return str(decimal.Decimal(1) / 3)",
-        "%%node\ndef seen(third): return third, np.geterr()['divide'], sklearn.get_config()['working_memory']",
+        "%%node\ndef seen(third):\n"
+        "    return third, np.geterr()['divide'], sklearn.get_config()['working_memory']",
     )
     notebook.go()
 

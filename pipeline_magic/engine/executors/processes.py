@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
+from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
 from pipeline_magic.engine.executors.lanes import Lanes, worker_environment
@@ -39,6 +40,9 @@ class Processes(Executor):
             pool = ProcessPoolExecutor(
                 1, timeout=_IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),), env=self._environment
             )
+            if not _warm:
+                # A process that multiprocessing started waits for its children before it ends.
+                Finalize(None, _end_all, exitpriority=20)
             _warm[pool] = purpose
         try:
             future: Future[T] = pool.submit(fn, *args, **kwargs)
@@ -51,12 +55,16 @@ class Processes(Executor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         from loky import BrokenProcessPool
 
-        for pool in list(_warm):
-            if cancel_futures:
-                _end(pool)
-            elif pool in self._lanes.last:
-                with suppress(BrokenProcessPool):
-                    pool.submit(end, self._lanes.run)
+        if cancel_futures:
+            _end_all()
+        for pool in _warm.keys() & self._lanes.last:
+            with suppress(BrokenProcessPool):
+                pool.submit(end, self._lanes.run)
+
+
+def _end_all() -> None:
+    for pool in list(_warm):
+        _end(pool)
 
 
 def _end(pool: Any) -> None:
