@@ -3,13 +3,31 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from benchmarks import cells, common, flights, large_input, many_nodes, panel, scripts
+from benchmarks import (
+    cells,
+    commands,
+    common,
+    datasets,
+    flights,
+    large_frame,
+    large_input,
+    many_nodes,
+    panel,
+    runners,
+    scripts,
+)
 
 WORKLOADS = {
     "first-run": flights.first_run,
+    "through-csv": flights.through_csv,
     "live-edit": flights.live_edit,
     "scripts": scripts.measure,
     "many-nodes": many_nodes.measure,
+    "growth": many_nodes.growth,
+    "large-frame": large_frame.measure,
+    "runners": runners.measure,
+    "commands": commands.measure,
+    "datasets": datasets.measure,
     "cells": cells.measure,
     "large-input": large_input.measure,
     "panel": panel.measure,

@@ -6,6 +6,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from contextlib import contextmanager
@@ -21,8 +22,19 @@ PEERS = {
         "scikit-learn",
     ],
     "ploomber": ["ploomber==0.23.*", "pandas", "pyarrow", "seaborn"],
-    "hamilton": ["sf-hamilton==1.90.*"],
+    "hamilton": ["sf-hamilton==1.90.*", "pyarrow"],
 }
+OURS = "pipeline-magic"
+COMMAND = [sys.executable, "-m", "pipeline_magic"]
+_TIMER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+with open(sys.argv[1], "w") as note:
+    print(time.perf_counter() - started, megabytes, file=note)
+sys.exit(status != 0)
+"""
 
 
 def set_environment():
@@ -48,13 +60,31 @@ def write(root, files):
         (root / name).write_text(textwrap.dedent(text).lstrip("\n"))
 
 
+class Seconds(float):
+    """With the peak memory of the largest process that it took."""
+
+    def __new__(cls, seconds, megabytes):
+        self = super().__new__(cls, seconds)
+        self.megabytes = megabytes
+        return self
+
+
 def run(command, folder):
     """The seconds that a whole process takes, and its output."""
-    started = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(done.stdout + done.stderr)
-    return time.perf_counter() - started, done.stdout
+    with tempfile.NamedTemporaryFile("r") as note:
+        # A process inherits its parent's peak, so a small one starts it.
+        timer = [sys.executable, "-S", "-c", _TIMER, note.name, *map(str, command)]
+        done = subprocess.run(timer, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(done.stdout + done.stderr)
+        return Seconds(*map(float, note.read().split())), done.stdout
+
+
+def run_timing_itself(command, folder):
+    """For a script whose last line is a JSON list that starts with the seconds of the part that counts."""
+    whole, output = run(command, folder)
+    seconds, *rest = last_json(output)
+    return Seconds(seconds, whole.megabytes), *rest
 
 
 def last_json(output):
@@ -106,10 +136,15 @@ def agree(answers):
 
 
 def report(title, samples, ours=None):
-    """Medians with their range, and each as a multiple of ours."""
+    """Medians with their range, and each as a multiple of ours, with that ratio's range over the rounds."""
     print(f"\n{title}")
     for side, seconds in samples.items():
         median = statistics.median(seconds)
-        ratio = f"{median / statistics.median(samples[ours]):7.2f}x" if ours else ""
+        ratio = ""
+        if ours:
+            rounds = [theirs / own for theirs, own in zip(seconds, samples[ours], strict=True)]
+            ratio = f"{median / statistics.median(samples[ours]):7.2f}x ({min(rounds):.2f}-{max(rounds):.2f})"
         spread = f"({min(seconds) * 1000:.2f}-{max(seconds) * 1000:.2f})"
-        print(f"  {side:<44}{median * 1000:10.2f} ms  {spread} {ratio}")
+        peak = max(getattr(each, "megabytes", 0) for each in seconds)
+        memory = f"{peak:7.0f} MB" if peak else ""
+        print(f"  {side:<44}{median * 1000:10.2f} ms  {spread:<22}{ratio}{memory}", flush=True)

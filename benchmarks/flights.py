@@ -1,11 +1,12 @@
-"""Spaceflights: six nodes, with Parquet between steps. Every side runs the same functions."""
+"""Spaceflights: six nodes, with files between steps. Every side runs the same functions."""
 
 import json
 import shutil
 import sys
 from collections import defaultdict
+from functools import partial
 
-from benchmarks.common import agree, kernel, peer, report, run, write
+from benchmarks.common import COMMAND, OURS, agree, kernel, peer, report, run, write
 
 STEPS = """
 import pandas as pd
@@ -68,9 +69,9 @@ CATALOG = """
 companies: {{type: pandas.CSVDataset, filepath: data/companies.csv}}
 reviews: {{type: pandas.CSVDataset, filepath: data/reviews.csv}}
 shuttles: {{type: pandas.ExcelDataset, filepath: data/shuttles.xlsx{engine}}}
-firms: {{type: pandas.ParquetDataset, filepath: out/firms.parquet}}
-ships: {{type: pandas.ParquetDataset, filepath: out/ships.parquet}}
-table: {{type: pandas.ParquetDataset, filepath: out/table.parquet}}
+firms: {{type: pandas.{between}Dataset, filepath: out/firms.{suffix}}}
+ships: {{type: pandas.{between}Dataset, filepath: out/ships.{suffix}}}
+table: {{type: pandas.{between}Dataset, filepath: out/table.{suffix}}}
 regressor: {{type: pickle.PickleDataset, filepath: out/regressor.pickle}}
 r2: {{type: json.JSONDataset, filepath: out/r2.json}}
 """
@@ -84,6 +85,9 @@ sys.path.insert(0, "src")
 from flights.steps import *
 
 def stored(frame, name):
+    if sys.argv[1] == "CSV":
+        frame.to_csv(f"out/{{name}}.csv", index=False)
+        return pd.read_csv(f"out/{{name}}.csv")
     frame.to_parquet(f"out/{{name}}.parquet")
     return pd.read_parquet(f"out/{{name}}.parquet")
 
@@ -96,10 +100,9 @@ regressor = fit(X_train, y_train)
 pickle.dump(regressor, open("out/regressor.pickle", "wb"))
 json.dump(score(regressor, X_test, y_test), open("out/r2.json", "w"))
 """
-OURS = "pipeline-magic"
 
 
-def invent(folder, rows=15_000):
+def invent(folder, rows):
     """The shape and the untidiness of the tutorial's tables."""
     import numpy as np
     import pandas as pd
@@ -119,21 +122,23 @@ def invent(folder, rows=15_000):
     shuttles |= {name: words("t", "f") for name in FEATURES[3:5]}
     shuttles |= {f"text_{n}": words("Quantum", "Plasma", "Nuclear") for n in range(5)}
     shuttles["price"] = [f"${p:,.1f}" for p in 900 * shuttles["engines"] + rng.normal(3000, 700, rows)]
+    # As there, six rows in ten lack a rating, and the join drops them.
+    reviews["review_scores_rating"][rng.random(rows) < 0.6] = np.nan
     folder.mkdir()
     pd.DataFrame(companies).to_csv(folder / "companies.csv", index=False)
     pd.DataFrame(reviews).to_csv(folder / "reviews.csv", index=False)
     pd.DataFrame(shuttles).to_excel(folder / "shuttles.xlsx", index=False)
 
 
-def make_project(folder, name, options, library="pipeline_magic", engine=""):
-    data = options.data or folder / "data"
+def make_project(folder, name, options, library="pipeline_magic", engine="", between="Parquet", scale=1):
+    data = (scale == 1 and options.data) or folder / "data"
     if not data.exists():
-        invent(data)
+        invent(data, 15_500 * scale)
     root = folder / name
     files = {
         "pyproject.toml": '[tool.kedro]\npackage_name = "flights"\nproject_name = "flights"\n'
         'kedro_init_version = "1.7.0"\n',
-        "conf/base/catalog.yml": CATALOG.format(engine=engine),
+        "conf/base/catalog.yml": CATALOG.format(engine=engine, between=between, suffix=between.lower()),
         "conf/base/parameters.yml": json.dumps({"model": MODEL}),
         "conf/local/.keep": "",
         "src/flights/__init__.py": "",
@@ -148,14 +153,15 @@ def make_project(folder, name, options, library="pipeline_magic", engine=""):
     return root
 
 
-def first_run(folder, options):
+def first_run(folder, options, title="W1  first run, whole process", between="Parquet", scale=1):
     kedro = [peer("kedro"), "-m", "kedro", "run"]
+    project = partial(make_project, folder, options=options, between=between, scale=scale)
     tuned = ", load_args: {engine: calamine}"
     sides = {
-        OURS: ([sys.executable, "-m", "pipeline_magic", "run"], make_project(folder, "ours", options)),
-        "Kedro": (kedro, make_project(folder, "kedro", options, "kedro.pipeline")),
-        "Kedro, engine: calamine": (kedro, make_project(folder, "tuned", options, "kedro.pipeline", tuned)),
-        "plain script": ([sys.executable, "script.py"], make_project(folder, "plain", options)),
+        OURS: ([*COMMAND, "run"], project("ours")),
+        "Kedro": (kedro, project("kedro", library="kedro.pipeline")),
+        "Kedro, engine: calamine": (kedro, project("tuned", library="kedro.pipeline", engine=tuned)),
+        "plain script": ([sys.executable, "script.py", between], project("plain")),
     }
     samples = defaultdict(list)
     for _ in range(options.repeats + 1):
@@ -165,7 +171,11 @@ def first_run(folder, options):
             samples[side].append(run(command, root)[0])
         agree([(root / "out/r2.json").read_text() for _, root in sides.values()])
     # The first round warms the disk cache and compiles bytecode.
-    report("W1  first run, whole process", {side: seconds[1:] for side, seconds in samples.items()}, OURS)
+    report(title, {side: seconds[1:] for side, seconds in samples.items()}, OURS)
+
+
+def through_csv(folder, options):
+    first_run(folder, options, "W2  five times the rows, CSV between steps", "CSV", 5)
 
 
 def live_edit(folder, options):

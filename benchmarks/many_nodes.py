@@ -4,10 +4,9 @@ import shutil
 import sys
 from collections import defaultdict
 
-from benchmarks.common import agree, last_json, peer, report, run, write
+from benchmarks.common import OURS, agree, peer, report, run_timing_itself, write
 
 WIDTH = 20
-OURS = "pipeline-magic"
 
 # Each side times its run call alone, twice, after importing the functions and building its graph.
 TIMER = """
@@ -51,22 +50,45 @@ def steps(count):
     return "\n\n".join(functions)
 
 
-def measure(folder, options, count=1000):
-    write(folder, {"steps.py": steps(count)})
+def first_run(folder, side):
+    """Its seconds, those of a second run in that process, and the answer."""
+    for made in (".pipeline-magic", ".hamilton_cache"):
+        shutil.rmtree(folder / made, ignore_errors=True)
+    return next_run(folder, side)
+
+
+def next_run(folder, side):
+    write(folder, {"main.py": SIDES[side]})
+    return run_timing_itself([sys.executable if side == OURS else peer("hamilton"), "main.py"], folder)
+
+
+def measure(folder, options):
+    write(folder, {"steps.py": steps(1000)})
     first, again, anew = defaultdict(list), defaultdict(list), defaultdict(list)
     for _ in range(options.repeats):
         answers = []
-        for made in (".pipeline-magic", ".hamilton_cache"):
-            shutil.rmtree(folder / made, ignore_errors=True)
-        for side, script in SIDES.items():
-            write(folder, {"main.py": script})
-            command = [sys.executable if side == OURS else peer("hamilton"), "main.py"]
-            cold, warm = (last_json(run(command, folder)[1]) for _ in range(2))
+        for side in SIDES:
+            cold, warm = first_run(folder, side), next_run(folder, side)
             first[side].append(cold[0])
             again[side].append(cold[1])
             anew[side].append(warm[0])
             answers += [cold[2], warm[2]]
         agree(answers)
-    report(f"W6  {count:,} nodes, first run, results stored", first, OURS)
+    report("W6  1,000 nodes, first run, results stored", first, OURS)
     report("W7  nothing changed, same process", again, OURS)
     report("W7  nothing changed, new process", anew, OURS)
+
+
+def growth(folder, options):
+    sizes, sides = defaultdict(list), defaultdict(list)
+    for count in (1000, 5000, 10_000):
+        write(folder / str(count), {"steps.py": steps(count)})
+    for _ in range(options.repeats):
+        for count in (1000, 10_000):
+            sizes[f"{count:,} nodes"].append(first_run(folder / str(count), OURS)[0])
+        runs = {side: first_run(folder / "5000", side) for side in SIDES}
+        agree([answer for _, _, answer in runs.values()])
+        for side, (seconds, _, _) in runs.items():
+            sides[side].append(seconds)
+    report("W8  5,000 nodes, first run", sides, OURS)
+    report("W8  growth", sizes, "1,000 nodes")

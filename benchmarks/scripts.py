@@ -1,12 +1,10 @@
 """The five scripts of notebooks/tasks, with seaborn drawing in three of them, against Ploomber."""
 
 import shutil
-import sys
 from collections import defaultdict
 
-from benchmarks.common import REPO, agree, peer, report, run
+from benchmarks.common import COMMAND, OURS, REPO, agree, peer, report, run
 
-OURS = "pipeline-magic"
 SEABORN = {
     "import pandas as pd\n": "import pandas as pd\nimport seaborn as sns\n",
     "plt.hist(": "sns.histplot(",
@@ -37,7 +35,7 @@ def measure(folder, options):
     # Ploomber's kernels start whichever `python` is first on the path.
     path = f"PATH={ploomber.parent}:/usr/bin:/bin"
     sides = {
-        OURS: [sys.executable, "-m", "pipeline_magic", "build"],
+        OURS: [*COMMAND, "build"],
         "Ploomber 0.23": ["env", path, "ploomber", "build"],
     }
     full, unchanged = defaultdict(list), defaultdict(list)
