@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install --quiet
 SERVED := .venv/share/jupyter/labextensions/pipeline-magic
 
 .PHONY: demo lab test lint bench bundle lint-panel
@@ -36,7 +37,7 @@ labextension/node_modules/.package-lock.json: labextension/package-lock.json
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	rm -rf $(SERVED)
-	$(BIN)/python -m pip install --quiet --editable '.[test,lint]'
+	$(INSTALL) --editable '.[test,lint]'
 	rm -rf $(SERVED)
 	ln -s ../../../../labextension/prebuilt $(SERVED)
 	touch $@
