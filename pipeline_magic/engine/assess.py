@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 
@@ -50,6 +50,7 @@ class Assessor:
         #: Held while code is fingerprinted, when nodes run in threads.
         self.lock = threading.Lock()
         self._libraries = Libraries(store)
+        self._options = self.code.options()
         self.hooks = HookCode(workspace, self.code)
         self._entries: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._library_parts: dict[frozenset[str], dict[str, str]] = {}
@@ -179,7 +180,10 @@ class Assessor:
     def _versions(self, packages: frozenset[str]) -> dict[str, str]:
         if packages not in self._library_parts:
             versions = self._libraries.versions(packages)
-            self._library_parts[packages] = {f"{reasons.LIBRARY}:{name}": v for name, v in versions.items()}
+            parts = {f"{reasons.LIBRARY}:{name}": version for name, version in versions.items()}
+            for name in sorted(self._options.keys() & {*versions, *packages}):
+                parts[f"{reasons.CODE}:a global option of {name}"] = self._options[name]
+            self._library_parts[packages] = parts
         return self._library_parts[packages]
 
     def _parameter_parts(self, name: str, content: str) -> dict[str, str]:
@@ -202,12 +206,21 @@ class Assessor:
         return self._entries[name]
 
     def _named_code(self, target: str) -> str:
+        found = self._named(target)
+        return found.digest() if isinstance(found, Reach) else found
+
+    def habits_of(self, targets: Iterable[str]) -> set[str]:
+        """Why the code that a node found by name as it ran makes it run always."""
+        reaches = [found for found in map(self._named, targets) if isinstance(found, Reach)]
+        return {habits.ASKS_THE_DATE, habits.CONNECTS} & {each for reach in reaches for each in reach.habits}
+
+    def _named(self, target: str) -> Reach | str:
         module, _, name = target.partition(":")
         package = module.partition(".")[0]
         try:
             if not is_user_package(package):
                 return digest_plain(self._libraries.versions([package]))
-            return self.code.of(resolve(module, name)).digest()
+            return self.code.of(resolve(module, name))
         except (LookupError, ImportError, ValueError):
             return MISSING
 

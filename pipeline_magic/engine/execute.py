@@ -98,11 +98,14 @@ def _prepare(job: Job, readers: list[tuple[dict[str, Any], str]]) -> None:
         # A cached call would hide the reads behind it.
         for clear in piece.cache_clearers:
             clear()
-    if any(piece.cache_clearers or piece.memo_clearers for piece in reach.pieces):
+    if any(piece.cache_clearers or piece.memos for piece in reach.pieces):
         workers.retire_warm_workers()
     if not natives.all_transparent(frozenset().union(*(piece.packages for piece in reach.pieces))):
         job.observed.suspect(text for piece in reach.pieces for text in piece.texts)
         job.observed.suspect(_texts(job.inputs))
+        # Setup may hand a library a file to read later, as in DuckDB's `create view`.
+        queries = (piece for piece in reach.setup if piece.query_scopes)
+        job.observed.suspect(text for piece in queries for text in piece.texts)
 
 
 def _texts(value: Any, depth: int = 4) -> Iterator[str]:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from pipeline_magic.fingerprint import habits, seeds
+from pipeline_magic.fingerprint.options import flattened
 
 T = TypeVar("T")
 # Matplotlib sets these itself, when the first figure is made.
@@ -50,19 +51,15 @@ def _put_back_options(stack: ExitStack) -> None:
         stack.enter_context(context())
     if set_errors := _attribute("numpy", "seterr"):
         stack.callback(set_errors, **_attribute("numpy", "geterr")())
+        stack.callback(_attribute("numpy", "set_printoptions"), **_attribute("numpy", "get_printoptions")())
+    if context := _attribute("decimal", "localcontext"):
+        stack.enter_context(context())
     if options := _attribute("pandas", "options"):
-        stack.callback(_restore_pandas, dict(_flattened(options.d, "")))
-
-
-def _flattened(options: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in options.items():
-        yield from (
-            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-        )
+        stack.callback(_restore_pandas, dict(flattened(options.d)))
 
 
 def _restore_pandas(before: dict[str, Any]) -> None:
     pandas = sys.modules["pandas"]
-    for key, value in dict(_flattened(pandas.options.d, "")).items():
+    for key, value in dict(flattened(pandas.options.d)).items():
         if key in before and before[key] != value:
             pandas.set_option(key, before[key])

@@ -162,7 +162,7 @@ class Work:
                 findings.changed = assessor.code.changed_by_running(self.verdict.reach)
         with lock:
             findings.reads = observed.conclude(assessor.outside)
-        findings.habits = observed.habits
+            findings.habits = observed.habits | assessor.habits_of(observed.code)
         return values
 
     def save(self, name: str, value: Any) -> None:

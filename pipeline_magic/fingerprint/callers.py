@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from types import FrameType
+from weakref import WeakSet
 
 from pipeline_magic.fingerprint.files import STORE_FOLDER
 from pipeline_magic.fingerprint.ownership import OURS, is_stdlib, is_user_file
@@ -53,6 +55,9 @@ _SYSTEM = tuple(
     ]
 )
 _SCRATCH = (f"{os.sep}{STORE_FOLDER}{os.sep}", "__pycache__", "joblib_memmapping_folder", f"{os.sep}pymp-")
+
+#: Those that the user's code started. Their target may be a library's function.
+USERS_THREADS: WeakSet[threading.Thread] = WeakSet()
 
 
 @dataclass
@@ -122,4 +127,6 @@ def caller(frame: FrameType | None) -> Caller | None:
             found.libraries.append(package)
             found.entry = frame
         frame = frame.f_back
+    else:
+        found.has_user_frame = threading.current_thread() in USERS_THREADS
     return found

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import ast
 import importlib
+import os
 import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from types import ModuleType
 from typing import Any, NamedTuple
 
-from pipeline_magic.fingerprint import habits
+from pipeline_magic.fingerprint import habits, options
 from pipeline_magic.fingerprint.functions import facts_of_syntax
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
+from pipeline_magic.fingerprint.objects import PieceHasher
 from pipeline_magic.fingerprint.ownership import is_user_class
-from pipeline_magic.fingerprint.pieces import Global, Namespace, Piece, PieceHasher, Place
+from pipeline_magic.fingerprint.pieces import Global, Namespace, Piece, Place
 from pipeline_magic.fingerprint.scripts import Composite
 from pipeline_magic.fingerprint.setup import LiveNotebook, concerns, imported_by, setup_statements
 from pipeline_magic.source.scope import analyse
@@ -56,7 +59,10 @@ class Reach:
 
     @cached_property
     def habits(self) -> set[str]:
-        return set().union(*(piece.habits for piece in self.pieces))
+        found: set[str] = set().union(*(piece.habits for piece in self.pieces))
+        if habits.QUERIES in found and any(habits.queries_the_present(piece.texts) for piece in self.pieces):
+            found.add(habits.ASKS_THE_DATE)
+        return found
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -72,7 +78,7 @@ class CodeFingerprints:
     def __init__(self, notebook: LiveNotebook | None = None) -> None:
         self._notebook = notebook
         self._globals: dict[Place, Piece] = {}
-        self._setups: dict[int, list[Piece]] = {}
+        self._setups: dict[tuple[int, bool], list[Piece]] = {}
         self._imports: dict[int, list[Namespace]] = {}
         self._reaches: dict[tuple[int, str], tuple[Any, Reach]] = {}
         self._origins: dict[int, _Origin] = {}
@@ -84,6 +90,10 @@ class CodeFingerprints:
         if (known := self._reaches.get(key)) is None:
             known = self._reaches[key] = (value, self._reach(value, label))
         return known[1]
+
+    def options(self) -> dict[str, str]:
+        """By library, a digest of the global options that are not at their defaults now."""
+        return {library: self.of(found).digest() for library, found in options.changed()}
 
     def named_in(self, parameter: Any, reach: Reach) -> Reach:
         """The globals that a parameter names, where the code evaluates it as a query."""
@@ -124,13 +134,12 @@ class CodeFingerprints:
                 yield piece
 
     def _queried(self, pieces: list[Piece], holders: list[Piece], seen: set[int]) -> list[Piece]:
-        """The `@name` variables of queries, whose text may be a constant or come from another function."""
+        """The variables of queries and formulas, whose text may be a constant or another function's."""
         scopes = [scope for piece in pieces for scope in piece.query_scopes]
         texts = [text for piece in holders for text in piece.texts] if scopes else []
         names = sorted({name for text in texts for name in marked_names(text)})
-        return list(
-            self._unseen(((scope, name) for scope in scopes for name in names if name in scope), seen)
-        )
+        used = ((scope, name) for scope, local in scopes for name in names if name not in local)
+        return list(self._unseen(filter(_holds_own, used), seen))
 
     def _namesakes(self, pieces: list[Piece]) -> list[Piece]:
         """Where two modules have a global of one name, which of them each piece uses."""
@@ -167,11 +176,12 @@ class CodeFingerprints:
     def _setup_around(self, reach: Reach) -> Iterator[Piece]:
         """The setup of every module that the code is in, and of the user's modules that those import."""
         homes = {id(namespace): namespace for piece in reach.pieces for namespace in piece.namespaces}
+        is_random = any(habits.USES_RANDOM in piece.habits for piece in reach.pieces)
         for key, namespace in self._with_imports(homes).items():
-            if key not in self._setups:
-                statements = setup_statements(namespace, self._notebook)
-                self._setups[key] = [_statement(statement, namespace) for statement in statements]
-            yield from self._setups[key]
+            if (key, is_random) not in self._setups:
+                statements = setup_statements(namespace, self._notebook, is_random)
+                self._setups[key, is_random] = [_statement(statement, namespace) for statement in statements]
+            yield from self._setups[key, is_random]
         if self._notebook and id(self._notebook.namespace) in homes:
             for untagged in self._notebook.untagged:
                 if concerns(untagged, reach.habits):
@@ -204,7 +214,7 @@ class CodeFingerprints:
         A private cache that it filled is emptied instead: a hit would hide the reads behind it.
         """
         for piece in reach.pieces:
-            for clear in piece.memo_clearers:
+            for clear in piece.memos.values():
                 clear()
         origins = (self._origins.get(id(piece)) for piece in reach.pieces)
         changed = [origin.piece.label for origin in origins if origin and origin.has_changed()]
@@ -227,6 +237,14 @@ class _Origin(NamedTuple):
         return may_have and not self.piece.opaque and self.make().digest != self.piece.digest
 
 
+def _holds_own(target: Global) -> bool:
+    """A column may be named like a library, as `time` is, or like the kernel's `catalog`."""
+    value = target[0].get(target[1])
+    return target[1] in target[0] and not (
+        isinstance(value, ModuleType) or getattr(type(value), "hidden_from_nodes", False)
+    )
+
+
 def _global(namespace: Namespace, name: str) -> Piece:
     value = namespace.get(name)
     if isinstance(value, type):
@@ -240,6 +258,9 @@ def _statement(statement: ast.stmt, namespace: Namespace) -> Piece:
     facts = facts_of_syntax(statement, analyse([statement]))
     hasher = PieceHasher()
     hasher.facts(facts, namespace)
+    if habits.SEEDS in hasher.piece.habits:
+        # As in `seed(int(os.environ["SEED"]))`. Each node's seed derives from this digest.
+        hasher.write(*filter(None, map(os.environ.get, filter(str.isidentifier, facts.texts))))
     # Arguments may be secrets, and labels are stored.
     start = re.split(r"[(=:[\n]", facts.text)[0].strip()
     return hasher.finish(f"setup `{start}`", None)

@@ -8,6 +8,8 @@ from typing import Any
 
 # Numbers that fit the processor's cache, so that looking at them twice costs little.
 _BLOCK = 32_768
+# What people tag a frame with, as in `frame.name = "2024"`.
+_LABELS = (str, int, float, bool)
 _LAZY = {
     "polars": ("LazyFrame",),
     "dask": None,
@@ -42,7 +44,9 @@ def pieces(value: Any) -> Iterator[Any] | None:
     if package == "pandas":
         return _pandas(value, module)
     if package == "pyarrow" and isinstance(value, module.Table):
-        return iter([str(value.schema), value.schema.metadata, *value.columns])
+        return iter(
+            [str(value.schema), [each.metadata for each in (value.schema, *value.schema)], *value.columns]
+        )
     if package == "pyarrow" and isinstance(value, module.Array | module.ChunkedArray):
         return _arrow(value, module)
     if package == "polars" and kind.__name__ in ("DataFrame", "Series") and "Object" not in _schema(value):
@@ -112,6 +116,7 @@ def _pandas(value: Any, pd: Any) -> Iterator[Any] | None:
 
 def _frame(frame: Any) -> Iterator[Any]:
     yield from (frame.columns, frame.index, frame.attrs, frame.flags.allows_duplicate_labels)
+    yield {name: value for name, value in vars(frame).items() if name[0] != "_" and type(value) in _LABELS}
     for _, column in frame.items():
         yield _column(column)
 

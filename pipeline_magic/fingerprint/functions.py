@@ -35,12 +35,15 @@ class Facts:
     habits: frozenset[str]
     #: Names that it both consults and fills, as one does a cache.
     memos: frozenset[str] = frozenset()
+    #: The same for attributes.
+    lazy: frozenset[str] = frozenset()
 
 
 def facts_of_syntax(node: ast.AST, usage: Usage, skip: tuple[str, ...] = ()) -> Facts:
     text = canonical(node)
     nodes = list(ast.walk(node))
-    asked = habits.looked_up_first(nodes)
+    consulted = list(_consulted(nodes))
+    asked = frozenset(subject.id for subject in consulted if isinstance(subject, ast.Name))
     return Facts(
         digest=digest_plain(text),
         text=text,
@@ -50,7 +53,33 @@ def facts_of_syntax(node: ast.AST, usage: Usage, skip: tuple[str, ...] = ()) -> 
         texts=tuple(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)),
         habits=habits.in_syntax(nodes),
         memos=asked and asked & (changes(nodes).surely | usage.assigns_globals),
+        lazy=_filled_attributes(nodes, consulted) if consulted else frozenset(),
     )
+
+
+def _consulted(nodes: list[ast.AST]) -> Iterator[ast.AST]:
+    """What code asks for an earlier answer, as one asks a cache: `key in name`, `name is None`."""
+    for node in nodes:
+        match node:
+            case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[subject]):
+                yield subject
+            case ast.Compare(left=subject, ops=[ast.Is() | ast.IsNot()]):
+                yield subject
+            case ast.If(test=ast.UnaryOp(operand=subject)) | ast.Attribute(value=subject, attr="get"):
+                yield subject
+            case ast.Try(body=[ast.Return(value=ast.Subscript(value=subject))]):
+                yield subject
+            case ast.Call(func=ast.Name("hasattr"), args=[owner, ast.Constant(str(name))]):
+                yield ast.Attribute(owner, name)
+
+
+def _filled_attributes(nodes: list[ast.AST], consulted: list[ast.AST]) -> frozenset[str]:
+    """A whole attribute that is set from arguments is state: it would not come out the same next time."""
+    stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    filled = [node.value for node in stored if isinstance(node, ast.Subscript)]
+    whole = stored if sum(isinstance(node, ast.arg) for node in nodes) == 1 else []
+    names = {node.attr for node in [*filled, *whole] if isinstance(node, ast.Attribute)}
+    return frozenset(node.attr for node in consulted if isinstance(node, ast.Attribute)) & names
 
 
 # By id, with the code object held: equal code objects may come from different files.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterable
 
 from pipeline_magic.source.scope import Chain
@@ -25,8 +26,10 @@ PARSES_DATES = "it parses dates"
 SETS_OPTIONS = "it sets a library's options"
 QUERIES = "it evaluates a query"
 READS_DOCSTRINGS = "it reads docstrings"
+USES_LOCAL_TIME = "it uses the local time zone"
 
 CLOCKS = frozenset({"now", "today", "utcnow"})
+SQL_CLOCK = re.compile(r"\b(now|today|getdate)\(\)|\bcurrent_(date|timestamp)\b|'now'", re.IGNORECASE)
 _DATE_PARSERS = {"Timestamp", "to_datetime", "datetime64", "Period", "date_range", "period_range"}
 _FROM_EPOCH = {"fromtimestamp", "utcfromtimestamp", "localtime", "gmtime", "ctime", *_DATE_PARSERS}
 # How many arguments `time`'s functions take when they default to the present.
@@ -35,14 +38,15 @@ _DRAWING = {"plot", "hist", "boxplot", "savefig", "subplots"}
 _RANDOM = {"random", "sample", "shuffle", "rvs"}
 # These draw from a global generator unless they are given one.
 _RANDOM_PACKAGES = {"sklearn", "imblearn", "torch", "keras", "tensorflow"}
-_SEEDERS = {"seed", "manual_seed", "set_seed", "seed_everything", "set_random_seed"}
+SEEDERS = {"seed", "manual_seed", "set_seed", "seed_everything", "set_random_seed"}
 _SIGNS = {
     ASKS_THE_DATE: CLOCKS,
     DRAWS: _DRAWING,
     USES_RANDOM: _RANDOM,
-    SETS_OPTIONS: {"set_option", "options", "set_config", "seterr"},
+    SETS_OPTIONS: {"set_option", "options", "set_config", "seterr", "set_printoptions"},
     QUERIES: {"query", "eval"},
     READS_DOCSTRINGS: {"__doc__", "getdoc"},
+    USES_LOCAL_TIME: {"fromtimestamp", "astimezone", "localtime", "mktime"},
     LISTS_SUBCLASSES: {"__subclasses__"},
 }
 _BUILTINS = {
@@ -50,7 +54,11 @@ _BUILTINS = {
     "globals": LOOKS_UP_NAMES,
     "eval": LOOKS_UP_NAMES,
     "exec": LOOKS_UP_NAMES,
+    "__import__": LOOKS_UP_NAMES,
 }
+# These look for the caller's variables by the names in a text.
+_EVALUATORS = {"duckdb", "pandasql", "patsy", "formulaic", "statsmodels"}
+_ATTACHES = re.compile(r"\s*attach\s+(database\s+)?['\"?]", re.IGNORECASE)
 # Clients that connect from native code, or keep connections open, where no audit event tells.
 _CLIENTS = {"psycopg", "psycopg2", "pyodbc", "MySQLdb", "oracledb", "connectorx", "grpc", "pycurl", "pyspark"}
 _CONNECTORS = ("connect", "create_engine", "read_sql", "read_database", "read_gbq")
@@ -65,6 +73,8 @@ def in_syntax(nodes: Collection[ast.AST]) -> frozenset[str]:
             found.add(ASKS_THE_DATE)
         elif isinstance(node, ast.Attribute):
             found |= in_names([node.attr]) - {ASKS_THE_DATE}
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _ATTACHES.match(node.value):
+            found.add(CONNECTS)  # a database in memory opens the file from native code
     return frozenset(found)
 
 
@@ -72,25 +82,13 @@ def in_names(names: Collection[str]) -> frozenset[str]:
     return frozenset(habit for habit, signs in _SIGNS.items() if not signs.isdisjoint(names))
 
 
-def looked_up_first(nodes: Iterable[ast.AST]) -> frozenset[str]:
-    """The names that code asks for an earlier answer, as one asks a cache: `key in name`, `name is None`."""
-    asked: list[ast.AST] = []
-    for node in nodes:
-        match node:
-            case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[subject]):
-                asked.append(subject)
-            case ast.Compare(left=subject, ops=[ast.Is() | ast.IsNot()]):
-                asked.append(subject)
-            case ast.If(test=ast.UnaryOp(operand=subject)) | ast.Attribute(value=subject, attr="get"):
-                asked.append(subject)
-            case ast.Try(body=[ast.Return(value=ast.Subscript(value=subject))]):
-                asked.append(subject)
-    return frozenset(node.id for node in asked if isinstance(node, ast.Name))
-
-
 def names_the_present(texts: Iterable[str]) -> bool:
     """pandas and NumPy read the clock when they parse one of these."""
     return any(text.lower() in CLOCKS for text in texts)
+
+
+def queries_the_present(texts: Iterable[str]) -> bool:
+    return any("select" in text.lower() and SQL_CLOCK.search(text) for text in texts)
 
 
 def _is_epoch(node: ast.AST) -> bool:
@@ -127,8 +125,10 @@ def of_library(chain: Chain) -> Iterable[str]:
     package, name = chain[0].lstrip("_"), chain[-1]
     if package == "builtins" and name in _BUILTINS:
         yield _BUILTINS[name]
-    if chain[:2] == ("sys", "modules"):
+    if chain[:2] in (("sys", "modules"), ("pydoc", "locate")):
         yield LOOKS_UP_NAMES
+    if package in _EVALUATORS or (package, name) == ("polars", "sql"):
+        yield QUERIES
     if name == "getpass":
         yield ASKS_THE_USER
     if name in CLOCKS:
@@ -142,7 +142,7 @@ def of_library(chain: Chain) -> Iterable[str]:
         yield USES_RANDOM
     if name in _DATE_PARSERS:
         yield PARSES_DATES
-    if name in _SIGNS[SETS_OPTIONS]:
+    if name in _SIGNS[SETS_OPTIONS] or (package == "decimal" and name in ("getcontext", "setcontext")):
         yield SETS_OPTIONS
-    if name in _SEEDERS:
+    if name in SEEDERS:
         yield SEEDS

@@ -10,13 +10,13 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any, Protocol
 
+from pipeline_magic.fingerprint.ownership import is_sealed
 from pipeline_magic.source.scope import Chain
 
 UNWATCHABLE = "it opens files through a native class that cannot be watched; declare them with --reads"
 
-_IMMUTABLE_TYPE = 1 << 8
 _OPENS = re.compile(
-    r"_?(read|scan|load|open|write|save|sink|imread|imwrite|memory_map|input_stream|from_(file|path|csv|parquet))"
+    r"_?(read|scan|load(?!s$)|open|write|save|sink|imread|imwrite|memory_map|input_stream|from_(file|path|csv|parquet))"
     r"(_?\w+)?|dataset|sql|query|execute|mmread|mmwrite|truetype|\w*(File|FileSystem|Dataset|Reader|Writer|Store|DMatrix)"
 )
 
@@ -26,7 +26,7 @@ _TRANSPARENT = {
     *("statsmodels", "plotly", "tqdm", "dateutil", "IPython", "pipeline_magic", "None"),
 }
 # `from os import stat` keeps the function as it was before `os` was patched.
-_PATCHED = {"stat", "lstat", "access", "readlink", "getcwd", "import_module", "spec_from_file_location"}
+_PATCHED = {"stat", "lstat", "access", "readlink", "getcwd", "import_module"}
 _EXCEPTIONS = {"mmread", "mmwrite", "truetype", "read_feather", "read_orc", "read_spss"}
 
 #: Reached through other libraries or as methods: module, class, and a pattern for the functions' names.
@@ -50,7 +50,7 @@ ALWAYS_WATCHED = (
     ("pyarrow.csv", "", r"(read|open|write)_csv"),
     ("pyarrow.json", "", r"(read|open)_json"),
     ("pyarrow.dataset", "", r"dataset|write_dataset"),
-    ("importlib.util", "", r"spec_from_file_location"),
+    ("lxml.etree", "", r"parse"),
     ("xgboost", "Booster", r"(load|save)_model"),
     ("lightgbm", "Booster", r"__init__|save_model"),
     ("catboost", "CatBoost", r"(load|save)_model"),
@@ -71,12 +71,12 @@ def note(found: Findings, owner: dict[str, Any], name: str, module: str) -> None
     value = owner.get(name)
     package = module.partition(".")[0]
     real_name = str(getattr(value, "__name__", name))
-    if package in ("posix", "nt", "importlib", "_frozen_importlib_external") and real_name in _PATCHED:
+    if package in ("posix", "nt", "importlib") and real_name in _PATCHED:
         found.readers.append((owner, name))
     if all_transparent([package]) and real_name not in _EXCEPTIONS:
         return
     if callable(value) and (_OPENS.fullmatch(real_name) or _OPENS.fullmatch(name)):
-        sealed = isinstance(value, type) and value.__flags__ & _IMMUTABLE_TYPE
+        sealed = isinstance(value, type) and is_sealed(value)
         if sealed and real_name.endswith(("File", "FileSystem", "Dataset")):
             found.habits.add(UNWATCHABLE)
         found.readers.append((owner, name))

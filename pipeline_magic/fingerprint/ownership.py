@@ -60,11 +60,16 @@ def is_librarys(value: Any) -> bool:
     return module is not None and not is_user_module(module)
 
 
+def is_sealed(kind: type) -> bool:
+    """Whether it is immutable, as only a native class can be."""
+    return bool(kind.__flags__ & (1 << 8))
+
+
 def is_user_class(kind: type) -> bool:
     name = kind.__module__
     if name in ("types", "abc") and getattr(sys.modules[name], kind.__name__, None) is not kind:
-        # Classes made by a call, such as `make_dataclass`, name these modules. Built-in types are immutable.
-        return not kind.__flags__ & (1 << 8)
+        # Classes made by a call, such as `make_dataclass`, name these modules.
+        return not is_sealed(kind)
     module = sys.modules.get(name)
     return is_user_module(module) if module else str(name).partition(".")[0] not in sys.modules
 

@@ -4,26 +4,37 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 import os
 import re
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any
 
 from pipeline_magic.fingerprint import natives, reads, workers
-from pipeline_magic.fingerprint.callers import Caller
+from pipeline_magic.fingerprint.callers import USERS_THREADS, Caller
 from pipeline_magic.fingerprint.observed import Observed
-from pipeline_magic.fingerprint.ownership import is_user_module
+from pipeline_magic.fingerprint.ownership import is_user_file, is_user_module, is_user_package
 from pipeline_magic.fingerprint.readers import Reader, watched
-from pipeline_magic.fingerprint.watch import Handler, path_of, report
+from pipeline_magic.fingerprint.watch import Handler, path_of, report, runs_file
 
 _ASKS_PRESENCE = {"exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"}
 _ASKS_FOR_ITSELF = {"makedirs", "mkdir", "realpath", "resolve", "glob", "_select_from", "tempfile", "shutil"}
+_READ_FOR_THEMSELVES = {
+    "subprocess",
+    "tempfile",
+    "shutil",
+    "multiprocessing",
+    "gettext",
+    "getproxies_environment",
+}
+# Their job is to read the user's settings.
+_READ_SETTINGS = {"pydantic_settings", "omegaconf", "dynaconf", "decouple", "environs", "environ"}
 _DESCRIPTOR_SETS = ("supports_dir_fd", "supports_fd", "supports_follow_symlinks", "supports_effective_ids")
 
 
@@ -99,7 +110,8 @@ def patched() -> Iterator[None]:
             _patches.first_module = len(sys.modules) - 1
             _patch_python()
             sys.meta_path.insert(0, _LateImports)
-            patch_libraries()
+            for name in _MODULES & sys.modules.keys():
+                _patch_library(name)
     try:
         yield
     finally:
@@ -119,14 +131,14 @@ def _patch_python() -> None:
         (type(os.environ), "__getitem__", _variable),
         (type(os.environ), "__iter__", _variable),
         (importlib, "import_module", _import),
+        (threading.Thread, "start", _thread),
     ):
         _patches.replace(owner, name, functools.partial(_reporting, handler=handler))
+    _patches.replace(_definer(SourceFileLoader, "get_code"), "get_code", _compiling_afresh)
 
 
-def patch_libraries() -> None:
-    """Cover the libraries that are imported by now."""
-    for name in _MODULES & sys.modules.keys():
-        _patch_library(name)
+def _definer(kind: type, name: str) -> type:
+    return next(base for base in kind.__mro__ if name in vars(base))
 
 
 def _patch_library(name: str) -> None:
@@ -146,7 +158,7 @@ def watching_readers(readers: Iterable[tuple[dict[str, Any], str]]) -> Iterator[
         for owner, name in readers:
             value, place = owner.get(name), (id(owner), name)
             if isinstance(value, type):
-                initialiser = next(base for base in value.__mro__ if "__init__" in vars(base))
+                initialiser = _definer(value, "__init__")
                 if type(vars(initialiser)["__init__"]) is FunctionType:
                     _patches.replace(initialiser, "__init__", watched)
             elif place in _readers:
@@ -207,15 +219,40 @@ def _folder(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[
 
 
 def _variable(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    if by.is_user and by.standard.isdisjoint(
-        {"subprocess", "tempfile", "shutil", "multiprocessing", "gettext"}
-    ):
+    for_the_user = by.is_user or (by.has_user_frame and by.libraries[0] in _READ_SETTINGS)
+    if for_the_user and by.standard.isdisjoint(_READ_FOR_THEMSELVES):
         name = args[1] if len(args) > 1 else reads.ALL_VARIABLES
-        if isinstance(name, str):
-            observed.glance(reads.VARIABLE, name)
+        if isinstance(name, str | bytes):
+            observed.glance(reads.VARIABLE, os.fsdecode(name))
 
 
 def _import(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    if by.is_user and args and isinstance(name := args[0], str):
-        package = args[1] if len(args) > 1 else kwargs.get("package")
-        observed.code.add(f"{package}{name}:" if name.startswith(".") else f"{name}:")
+    given = dict(zip(("name", "package"), args, strict=False)) | kwargs
+    with suppress(ImportError, ValueError, TypeError, AttributeError):  # the call itself reports these
+        name = importlib.util.resolve_name(given.get("name", ""), given.get("package"))
+        # A library imports the user's code where configuration names it, as Hydra does.
+        if by.is_user or (
+            by.has_user_frame and name != "__main__" and is_user_package(name.partition(".")[0])
+        ):
+            observed.code.add(f"{name}:")
+
+
+def _thread(observed: Observed, by: Caller, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    if by.is_user and by.standard <= {"threading", "start"}:
+        USERS_THREADS.add(args[0])
+
+
+def _compiling_afresh(get_code: Callable[..., Any]) -> Callable[..., Any]:
+    """For `runpy.run_module` and `spec_from_file_location`, which read a file as an import does, unseen."""
+
+    @functools.wraps(get_code)
+    def wrapper(loader: Any, name: str) -> Any:
+        __tracebackhide__ = True
+        path = getattr(loader, "path", None)
+        if not isinstance(path, str) or not is_user_file(os.path.abspath(path)):
+            return get_code(loader, name)
+        report(runs_file, path, surely=True)
+        # Cached bytecode is trusted by size and whole seconds, which a quick edit gets past.
+        return loader.source_to_code(loader.get_data(path), path)
+
+    return wrapper

@@ -7,6 +7,7 @@ import glob
 import importlib
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import MethodType
@@ -23,6 +24,8 @@ _PATH_KEYWORD = re.compile(r"path|file|name$|source|src|dir|folder|uri|url|where
 _URL = re.compile(r"(^|['\"])\w+://")
 _QUOTED = re.compile(r"""['"]([^'"\n]*\w[^'"\n]*)['"]""")
 _SQL_TABLE = re.compile(r"\b(?:from|join)\s+(\w+\.(?:csv|tsv|parquet|json))\b", re.IGNORECASE)
+_TAKES_QUERIES = re.compile(r"(sql|query|execute)$")
+_CALL = compile("__call()", __file__, "eval")
 _LONGEST_PATH = 1000
 _SHORTEST_SECRET = 6
 
@@ -36,11 +39,17 @@ class Reader:
         name = str(getattr(func, "__qualname__", ""))
         self._writes = bool(_WRITES.search(name))
         self._only_reads = not self._writes and bool(_READS.search(name))
+        self._takes_queries = bool(_TAKES_QUERIES.search(name))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         report(self._note, args, kwargs)
-        return self._func(*args, **kwargs)
+        if not self._takes_queries:
+            return self._func(*args, **kwargs)
+        # DuckDB looks for a query's tables among the variables of the very frame that calls it.
+        frame = sys._getframe(1)
+        call = functools.partial(self._func, *args, **kwargs)
+        return eval(_CALL, frame.f_globals, {**frame.f_locals, "__call": call, "__tracebackhide__": True})
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

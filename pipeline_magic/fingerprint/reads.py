@@ -49,6 +49,8 @@ class Read(NamedTuple):
 
     @property
     def sentence(self) -> str:
+        if (self.kind, self.target) == (VARIABLE, ALL_VARIABLES):
+            return "it goes through all environment variables, and one changed"
         return _SENTENCES[self.kind].format(self.target.strip(":").replace(":", ".", self.kind == CODE))
 
 
@@ -73,7 +75,8 @@ def link(path: str) -> str:
 
 def listing(path: str) -> str:
     try:
-        return digest_plain(visible(os.listdir(path)))
+        with os.scandir(path) as entries:
+            return digest_plain(visible(entry.name + os.sep * entry.is_dir() for entry in entries))
     except (OSError, ValueError):
         return MISSING
 

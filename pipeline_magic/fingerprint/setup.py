@@ -9,12 +9,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from pipeline_magic.fingerprint import habits
-from pipeline_magic.fingerprint.functions import source_of
-from pipeline_magic.fingerprint.ownership import is_librarys, is_user_class, is_user_module
+from pipeline_magic.fingerprint.functions import facts_of, source_of
+from pipeline_magic.fingerprint.ownership import is_librarys, is_user_class, is_user_module, is_user_namespace
 from pipeline_magic.source.changes import configures, reports, roots
 from pipeline_magic.source.scope import FUNCTIONS, chain_of, modules_imported, own_nodes
 from pipeline_magic.source.strings import called_name
@@ -33,9 +33,17 @@ class LiveNotebook:
     untagged: Sequence[ast.stmt] = ()
 
 
-def setup_statements(namespace: dict[str, Any], notebook: LiveNotebook | None) -> list[ast.stmt]:
+def setup_statements(
+    namespace: dict[str, Any], notebook: LiveNotebook | None, is_random: bool = False
+) -> list[ast.stmt]:
+    """`is_random` says whether the code that asks uses random numbers."""
     script = namespace.get("__name__") == "__main__" and not (notebook and namespace is notebook.namespace)
-    return [statement for statement in _body(namespace, notebook) if _is_setup(statement, namespace, script)]
+    return [
+        statement
+        for statement in _body(namespace, notebook)
+        if _is_setup(statement, namespace, script)
+        or (is_random and not script and _seeds_on_the_way(statement, namespace))
+    ]
 
 
 def imported_by(namespace: dict[str, Any], notebook: LiveNotebook | None) -> Iterator[dict[str, Any]]:
@@ -87,6 +95,32 @@ def _is_setup(statement: ast.stmt, namespace: dict[str, Any], script: bool) -> b
         if isinstance(call, ast.Call) and (configures(call) or (for_effect and not reports(call))):
             if _has_unseen_state(call.func, namespace, called=True):
                 return True
+    return False
+
+
+def _seeds_on_the_way(statement: ast.stmt, namespace: dict[str, Any]) -> bool:
+    """As in `config = prepare()`, where the user's function or class also seeds a global generator."""
+    if not isinstance(statement, ast.Assign | ast.AnnAssign):
+        return False
+    calls = (chain_of(node.func) for node in own_nodes([statement]) if isinstance(node, ast.Call))
+    queue, seen = [(namespace, chain) for chain in calls if chain], set()
+    for scope, chain in queue:  # grows as it goes
+        value, rest = scope.get(chain[0]), chain[1:]
+        if is_user_module(value) and rest:
+            queue.append((vars(value), rest))
+        elif chain[-1] in habits.SEEDERS and (isinstance(value, ModuleType) or callable(value)):
+            return True
+        elif id(value) not in seen:
+            seen.add(id(value))
+            is_class = isinstance(value, type) and is_user_class(value)
+            starts = (
+                [getattr(value, name, None) for name in ("__init__", "__post_init__")]
+                if is_class
+                else [value]
+            )
+            for func in starts:
+                if type(func) is FunctionType and is_user_namespace(func.__globals__):
+                    queue += [(func.__globals__, each) for each in facts_of(func.__code__).chains]
     return False
 
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import ast
 import glob
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePath
+from types import CodeType
 from typing import Any
 
 from pipeline_magic.fingerprint import habits, reads
 from pipeline_magic.fingerprint.callers import Caller, caller
 from pipeline_magic.fingerprint.files import visible
+from pipeline_magic.fingerprint.functions import Source
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.ownership import is_user_module
 
@@ -48,13 +51,16 @@ def watching(observed: Observed) -> Iterator[Observed]:
             del _watchers[thread]
 
 
-def report(handler: Handler, *args: Any) -> None:
-    """Call `handler(observed, caller, *args)` for each watcher that the current call concerns."""
+def report(handler: Handler, *args: Any, surely: bool = False) -> None:
+    """Call `handler(observed, caller, *args)` for each watcher that the current call concerns.
+
+    `surely` takes the call for the user's own, whatever the stack says.
+    """
     if not _watchers or getattr(_busy, "flag", False):
         return
     _busy.flag = True
     try:
-        if (by := caller(sys._getframe(1))) is None:
+        if (by := Caller(has_user_frame=True) if surely else caller(sys._getframe(1))) is None:
             return
         if own := _watchers.get(threading.get_ident()):
             handler(own[-1], by, *args)
@@ -127,7 +133,8 @@ def _glob(observed: Observed, by: Caller, pattern: Any, _: Any, root: Any, *rest
 def _matches(observed: Observed, by: Caller, folder: Any, pattern: Any) -> None:
     if path_of(observed, by, os.path.join(os.fsdecode(folder), pattern)):
         start = glob.escape(os.path.abspath(os.fsdecode(folder)))
-        observed.glance(reads.MATCHES, os.path.normpath(os.path.join(start, pattern)))
+        only_folders = os.sep * pattern.endswith(os.sep)
+        observed.glance(reads.MATCHES, os.path.normpath(os.path.join(start, pattern)) + only_folders)
 
 
 def _rename(observed: Observed, by: Caller, source: Any, target: Any, *rest: Any) -> None:
@@ -185,8 +192,27 @@ def _database(observed: Observed, by: Caller, database: Any) -> None:
         observed.habits.add(habits.CONNECTS)
 
 
-def uses_code(observed: Observed, by: Caller, module: str, name: str) -> None:
-    """Code that was found by name at run time: unpickled, or imported with `import_module`."""
+def runs_file(observed: Observed, by: Caller, given: Any) -> None:
+    """A file that runs as code leads to what it imports, though that was imported long ago."""
+    if not (path := path_of(observed, by, given)):
+        return
+    observed.opens(path)
+    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+        nodes = list(ast.walk(Source(file.read(), path).tree))
+        for node in nodes:
+            if isinstance(node, ast.Import):
+                observed.code.update(f"{alias.name}:" for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                observed.code.update(f"{node.module}:{alias.name.strip('*')}" for alias in node.names)
+        observed.habits |= habits.in_syntax(nodes) & {habits.ASKS_THE_DATE}
+
+
+def _exec(observed: Observed, by: Caller, code: CodeType) -> None:
+    if "run_path" in by.standard and os.path.isfile(code.co_filename):
+        runs_file(observed, by, code.co_filename)
+
+
+def _unpickles(observed: Observed, by: Caller, module: str, name: str) -> None:
     if module not in sys.modules or is_user_module(sys.modules[module]):
         observed.code.add(f"{module}:{name}")
 
@@ -217,5 +243,6 @@ _HANDLERS: dict[str, Handler] = {
     "socket.sendto": _connection,
     "http.client.send": _connection,
     "sqlite3.connect": _database,
-    "pickle.find_class": uses_code,
+    "pickle.find_class": _unpickles,
+    "exec": _exec,
 }

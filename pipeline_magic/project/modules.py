@@ -147,7 +147,10 @@ class _Finder:
         if name in _substitutes:
             file = _substitutes[name][0]
             return importlib.util.spec_from_file_location(name, file, loader=_Loader(name, file))
-        spec = PathFinder.find_spec(name, path, target)
+        # An editable install may have a finder of its own, which comes after Python's.
+        finders = sys.meta_path[sys.meta_path.index(PathFinder) :]
+        asked = (each.find_spec(name, path, target) for each in finders if hasattr(each, "find_spec"))
+        spec = next(filter(None, asked), None)
         if spec is None and any(other.startswith(f"{name}.") for other in _substitutes):
             return ModuleSpec(name, None, is_package=True)
         if spec and type(spec.loader) is SourceFileLoader and spec.origin and is_user_file(spec.origin):
@@ -229,6 +232,8 @@ def _entangled(names: set[str]) -> set[str]:
         found |= names
         altered = {other for name in names & _loaded.keys() for other in _loaded[name].altered()}
         names = {name for name in imported if name in altered or not names.isdisjoint(imported[name])}
+        # A folder with no `__init__.py` has no file to change, and cannot outlive its parent package.
+        names |= {name for name in sys.modules if name.rpartition(".")[0] in found and name not in _loaded}
     return found
 
 

@@ -24,7 +24,6 @@ from pipeline_magic.tasks.task import Task, TaskError
 
 _COMMAND = re.compile(r"^[ \t]*(?:\w+ ?= ?)?(?:!(?!=)|%(?:sx|system)\b)[! ]*(.*)", re.MULTILINE)
 _QUOTED = re.compile(r"""['"]([^'"\n]+)['"]""")
-_SQL_CLOCK = re.compile(r"\b(now|today|getdate)\(\)|\bcurrent_(date|timestamp)\b|'now'", re.IGNORECASE)
 
 
 class TaskCode:
@@ -63,7 +62,7 @@ class TaskCode:
             yield from Mentions(self._root, products).pieces(self._text)
         else:
             piece.texts = _QUOTED.findall(self._text)
-            piece.habits.update([habits.ASKS_THE_DATE] * bool(_SQL_CLOCK.search(self._text)))
+            piece.habits.update([habits.ASKS_THE_DATE] * bool(habits.SQL_CLOCK.search(self._text)))
 
     def _identity(self) -> str:
         """Comments and markdown count where they are part of a product. A notebook's outputs never do."""

@@ -11,7 +11,6 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,10 +18,9 @@ from urllib.parse import unquote, urlsplit
 
 from pipeline_magic.fingerprint import habits, natives, reads
 from pipeline_magic.fingerprint.callers import Caller
-from pipeline_magic.fingerprint.files import stamp
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.observed import Observed
-from pipeline_magic.fingerprint.ownership import is_installed, is_user_file, is_user_module, is_user_namespace
+from pipeline_magic.fingerprint.ownership import is_installed, is_user_module, is_user_namespace
 from pipeline_magic.fingerprint.patches import watching_readers
 from pipeline_magic.fingerprint.pieces import Piece
 from pipeline_magic.fingerprint.scripts import command_habits
@@ -51,18 +49,15 @@ class ScriptWatch:
     def _run(self, cells: Cells) -> None:
         modules.install()
         _watch_commands()
-        before, executed = set(sys.modules), _executed_files()
+        before = set(sys.modules)
         with _imports_watched(cells.code, self.known), databases_watched(self.products):
             cells()
-        report(self._note_modules, executed)
+        report(self._note_modules)
         report(_note_libraries, before)
         report(self._note_variables)
 
-    def _note_modules(self, observed: Observed, by: Caller, executed: Mapping[str, str]) -> None:
+    def _note_modules(self, observed: Observed, by: Caller) -> None:
         imported = dict(modules.imported())
-        for path in executed.keys() - imported.keys():
-            if not observed.is_own(path):
-                observed.opened.setdefault(path, executed[path])
         for while_importing in imported.values():
             observed.merge(while_importing)
         # Code that was found by name, by `%run` or through an edited `sys.path` may call anything.
@@ -96,23 +91,6 @@ def _watch_commands() -> None:
     for module, name in [("ipykernel.zmqshell", "system"), ("asyncio", "create_subprocess_exec")]:
         owner = vars(sys.modules[module])
         owner[name] = partial(watched, owner[name])
-
-
-def _executed_files() -> dict[str, str]:
-    """Fills up with stamps. `runpy` and `spec_from_file_location` read a file as an import does, unseen."""
-    found: dict[str, str] = {}
-    original = SourceFileLoader.get_code
-
-    def note(observed: Observed, by: Caller, file: str) -> None:
-        found.setdefault(os.path.abspath(file), stamp(file))
-
-    def get_code(loader: SourceFileLoader, name: str) -> Any:
-        if is_user_file(loader.path):
-            report(note, loader.path)
-        return original(loader, name)
-
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-    return found
 
 
 @contextmanager

@@ -278,6 +278,12 @@ EDITS = {
             def k(self): return <<1|2>>
         def f(): return C().k()
     """),
+    "class_named_in_a_hint": ("class `A` changed", """
+        import typing
+        class A: k = <<1|2>>
+        class B: items: list["A"]
+        def f(): return typing.get_type_hints(B)["items"].__args__[0].k
+    """),
     "hand_written_cache": ("helper `h` changed", """
         _cache = {}
         def h(key):
@@ -375,6 +381,14 @@ ALWAYS = {
         "import threading\nL = threading.Lock()\ndef f():\n    with L: return 1",
     ),
     "globals": ("it finds code by name, with globals(), eval or exec", "K = 1\nf = lambda: globals()['K']"),
+    "import_function": (
+        "it finds code by name, with globals(), eval or exec",
+        "def f(): return __import__('math').ceil(0.5)",
+    ),
+    "attached_database": ("it opens a connection", """
+        import sqlite3
+        def f(): return int(bool(sqlite3.connect(":memory:").execute("attach ':memory:' as other")))
+    """),
     "subclasses": (
         "it finds code with __subclasses__()",
         "class A: pass\nclass B(A): k = 1\ndef f(): return A.__subclasses__()[-1].k",

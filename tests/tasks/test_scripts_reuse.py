@@ -228,7 +228,7 @@ def test_a_download_is_a_snapshot_until_it_is_forced(project, tmp_path, monkeypa
         project.run()
         (tmp_path / "rates.txt").write_text("new")
 
-        assert project.run().reused == ["job"]
+        assert project.run(env={"OTHER": "1"}).reused == ["job"]
         assert "snapshot from 2" in project.cli("status", "--json").out
         project.run("--force")
         server.shutdown()
