@@ -209,10 +209,9 @@ class Assessor:
         found = self._named(target)
         return found.digest() if isinstance(found, Reach) else found
 
-    def habits_of(self, targets: Iterable[str]) -> set[str]:
-        """Why the code that a node found by name as it ran makes it run always."""
-        reaches = [found for found in map(self._named, targets) if isinstance(found, Reach)]
-        return {habits.ASKS_THE_DATE, habits.CONNECTS} & {each for reach in reaches for each in reach.habits}
+    def found_by_name(self, targets: Iterable[str]) -> Reach:
+        """The user's code that a node imported or unpickled as it ran."""
+        return sum((found for found in map(self._named, targets) if isinstance(found, Reach)), Reach([]))
 
     def _named(self, target: str) -> Reach | str:
         module, _, name = target.partition(":")

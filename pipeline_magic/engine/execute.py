@@ -94,10 +94,7 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
 def _prepare(job: Job, readers: list[tuple[dict[str, Any], str]]) -> None:
     reach = job.reach
     job.observed.readers = [(owner.get("__name__", ""), name) for owner, name in readers]
-    for piece in reach.pieces:
-        # A cached call would hide the reads behind it.
-        for clear in piece.cache_clearers:
-            clear()
+    reach.empty_caches()
     if any(piece.cache_clearers or piece.memos for piece in reach.pieces):
         workers.retire_warm_workers()
     if not natives.all_transparent(frozenset().union(*(piece.packages for piece in reach.pieces))):

@@ -162,7 +162,11 @@ class Work:
                 findings.changed = assessor.code.changed_by_running(self.verdict.reach)
         with lock:
             findings.reads = observed.conclude(assessor.outside)
-            findings.habits = observed.habits | assessor.habits_of(observed.code)
+            if observed.code:
+                found = assessor.found_by_name(observed.code)
+                found.empty_caches()
+                observed.habits |= found.habits & {habits.ASKS_THE_DATE, habits.CONNECTS}
+        findings.habits = observed.habits
         return values
 
     def save(self, name: str, value: Any) -> None:

@@ -49,6 +49,12 @@ class Reach:
     def __add__(self, other: Reach) -> Reach:
         return Reach(self.pieces + other.pieces, self.setup + other.setup, self.seed or other.seed)
 
+    def empty_caches(self) -> None:
+        """A cached call would hide the reads behind it."""
+        for piece in self.pieces:
+            for clear in piece.cache_clearers:
+                clear()
+
     def digest(self) -> str:
         """Of all parts together. It equals no other if any of them has no identity."""
         return unique() if any(piece.opaque for piece in self.pieces) else digest_plain(self.parts)

@@ -67,8 +67,10 @@ def _consulted(nodes: list[ast.AST]) -> Iterator[ast.AST]:
                 yield subject
             case ast.If(test=ast.UnaryOp(operand=subject)) | ast.Attribute(value=subject, attr="get"):
                 yield subject
-            case ast.Try(body=[ast.Return(value=ast.Subscript(value=subject))]):
-                yield subject
+            case ast.Try(
+                body=[ast.Return(value=ast.Subscript() as item) | ast.Assign(value=ast.Subscript() as item)]
+            ):
+                yield item.value
             case ast.Call(func=ast.Name("hasattr"), args=[owner, ast.Constant(str(name))]):
                 yield ast.Attribute(owner, name)
 

@@ -27,11 +27,12 @@ def of_function(func: FunctionType, names: Collection[str]) -> Iterator[Memo]:
         if name in names and _is_empty_dict(value):
             yield (id(func), name), value.clear
     for name in set(names).difference(code.co_varnames, code.co_freevars, code.co_cellvars):
-        if name in namespace and _PRIVATE.search(name):
-            if namespace[name] is None:
-                yield (id(namespace), name), partial(namespace.__setitem__, name, None)
-            elif _is_empty_dict(namespace[name]):
-                yield (id(namespace), name), namespace[name].clear
+        value, is_private = namespace.get(name, ...), _PRIVATE.search(name)
+        # A notebook's user may look at what a node left in a variable.
+        if value is None and (is_private or namespace.get("__name__") != "__main__"):
+            yield (id(namespace), name), partial(namespace.__setitem__, name, None)
+        elif is_private and _is_empty_dict(value):
+            yield (id(namespace), name), value.clear
 
 
 def lazy_attributes(kind: type) -> set[str]:

@@ -122,7 +122,7 @@ class PieceHasher(NameFollower):
 
     def _wrapper(self, value: Any) -> None:
         """A library's decorator object. Beyond its settings, what it holds is its own machinery."""
-        if hasattr(value, "cache_clear") and not is_librarys(value.__wrapped__):
+        if hasattr(value, "cache_clear") and not (is_librarys(value) and is_importable(value)):
             self.piece.cache_clearers.append(value.cache_clear)
         if self.first_visit(value, mutable=False):
             self.feed((type(value), value.__wrapped__))

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from pipeline_magic.fingerprint import reads
 from pipeline_magic.fingerprint.files import MISSING, stamp
@@ -14,6 +15,19 @@ from pipeline_magic.fingerprint.reads import Outside, Read
 
 _QUOTED = re.compile(r"""['"]([^'"\n]+\.\w+)['"]""")
 _FILE_NAME = re.compile(r"[\w ./\\:-]+\.\w+")
+_MOST_FOLDERS = 20
+
+
+def _joined(texts: list[str]) -> Iterator[str]:
+    """The files that the texts name together, as in `DATA / "raw" / "a.bin"`."""
+    folders = [text for text in texts if text.strip(f".{os.sep}") and os.path.isdir(text)]
+    parts = [text.lstrip(os.sep) for text in texts if text.strip(f".{os.sep}")] if folders else []
+    for folder in islice(folders, _MOST_FOLDERS):  # grows as it goes
+        for path in (os.path.join(folder, part) for part in parts):
+            if os.path.isfile(path):
+                yield path
+            elif os.path.isdir(path):
+                folders.append(path)
 
 
 @dataclass
@@ -80,13 +94,13 @@ class Observed:
 
     def suspect(self, texts: Iterable[str]) -> None:
         """Take each text that names a file as read, for code whose reads cannot all be seen."""
-        for text in texts:
-            for candidate in [text, *_QUOTED.findall(text)]:
-                if os.path.isfile(candidate):
-                    self.used_relative_path |= not os.path.isabs(candidate)
-                    self.touches(os.path.abspath(candidate))
-                elif _FILE_NAME.fullmatch(candidate) and not os.path.exists(candidate):
-                    self.guessed.add(os.path.abspath(candidate))
+        named = list(dict.fromkeys(each for text in texts for each in (text, *_QUOTED.findall(text))))
+        for candidate in [*named, *_joined(named)]:
+            if os.path.isfile(candidate):
+                self.used_relative_path |= not os.path.isabs(candidate)
+                self.touches(os.path.abspath(candidate))
+            elif _FILE_NAME.fullmatch(candidate) and not os.path.exists(candidate):
+                self.guessed.add(os.path.abspath(candidate))
 
     def merge(self, other: Observed) -> None:
         self.opened = {

@@ -164,6 +164,54 @@ def test_what_an_object_loads_on_first_use_hides_no_file(story):
     assert values(story, names) == {"new"}
 
 
+def test_no_cache_of_a_module_hides_a_file(story):
+    story.write("a.txt", "old")
+    story.write(
+        "helper.py", "import functools, pathlib\nread = functools.cache(pathlib.Path('a.txt').read_text)"
+    )
+    story.nodes("""
+    import functools, importlib, pathlib
+    TEXT, _known, _read = None, {}, functools.cache(pathlib.Path.read_text)
+    def once():
+        global TEXT
+        if TEXT is None: TEXT = pathlib.Path("a.txt").read_text()
+        return TEXT
+    def tried():
+        try: text = _known["a"]
+        except KeyError: text = _known["a"] = pathlib.Path("a.txt").read_text()
+        return text
+    def wrapped(): return _read(pathlib.Path("a.txt"))
+    def by_name(): return importlib.import_module("helper").read()
+    """)
+    names = ["once", "tried", "wrapped", "by_name"]
+    story.settle()
+    story.write("a.txt", "new")
+    assert story.why() == dict.fromkeys(names, "a.txt changed")
+    assert values(story, names) == {"new\n"}
+
+
+NATIVE = """
+import ctypes, os
+class Model:
+    def restore(self, path):
+        with open(ctypes.CDLL(None).open(os.fsencode(path), os.O_RDONLY)) as file:
+            return file.read().strip()
+"""
+
+
+def test_a_path_joined_from_constants_counts_though_a_native_method_opens_it(story, library):
+    library("native", NATIVE)
+    story.write("data/raw/a.bin", "old")
+    story.nodes("""
+    import native, pathlib
+    DATA = pathlib.Path("data")
+    def read(): return native.Model().restore(DATA / "raw" / "a.bin")
+    """)
+    story.settle()
+    story.write("data/raw/a.bin", "new")
+    assert (story.why(), story.value("read")) == ({"read": "data/raw/a.bin changed"}, "new")
+
+
 def test_what_an_object_learns_from_an_argument_is_kept_for_the_next_node(story):
     story.nodes("""
     class Scaler:
