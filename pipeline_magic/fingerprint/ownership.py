@@ -12,6 +12,10 @@ from typing import Any
 STDLIB = os.path.dirname(os.__file__) + os.sep
 OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+_EXTENSIONS = (".so", ".pyd")
+# Flags of a class.
+_IMMUTABLE = 1 << 8
+_MADE_AT_RUN_TIME = 1 << 9
 
 
 @cache
@@ -34,7 +38,7 @@ def is_user_namespace(namespace: dict[str, Any]) -> bool:
         return True
     file = namespace.get("__file__")
     if isinstance(file, str):
-        return is_user_file(file) and not file.endswith((".so", ".pyd"))
+        return is_user_file(file) and not file.endswith(_EXTENSIONS)
     if folders := list(namespace.get("__path__", ())):
         return all(is_user_file(folder + os.sep) for folder in folders)
     # With no file: built in, made by a library, or made by the user's `exec`.
@@ -52,7 +56,19 @@ def is_user_module(module: Any) -> bool:
 def module_of(value: Any) -> str:
     if isinstance(value, ModuleType):
         return value.__name__
+    if isinstance(value, type) and value.__module__ == "builtins" and value.__flags__ & _MADE_AT_RUN_TIME:
+        return _extension_with(value)
     return str(getattr(value, "__module__", None) or type(getattr(value, "__self__", value)).__module__)
+
+
+@cache
+def _extension_with(kind: type) -> str:
+    """Classes written in Rust often say that they are built in."""
+    for name, module in list(sys.modules.items()):
+        held = vars(module) if isinstance(module, ModuleType) else {}
+        if held.get(kind.__name__) is kind and str(held.get("__file__")).endswith(_EXTENSIONS):
+            return name
+    return "builtins"
 
 
 def is_librarys(value: Any) -> bool:
@@ -62,7 +78,7 @@ def is_librarys(value: Any) -> bool:
 
 def is_sealed(kind: type) -> bool:
     """Whether it is immutable, as only a native class can be."""
-    return bool(kind.__flags__ & (1 << 8))
+    return bool(kind.__flags__ & _IMMUTABLE)
 
 
 def is_user_class(kind: type) -> bool:

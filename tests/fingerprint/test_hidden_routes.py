@@ -212,6 +212,29 @@ def test_a_path_joined_from_constants_counts_though_a_native_method_opens_it(sto
     assert (story.why(), story.value("read")) == ({"read": "data/raw/a.bin changed"}, "new")
 
 
+def test_a_rust_class_that_says_it_is_built_in_is_known_as_its_librarys(story):
+    story.nodes("""
+    import os
+    from python_calamine import CalamineWorkbook
+    def read(): return CalamineWorkbook.from_path(os.path.join("data", "a.xlsx")).sheet_names
+    """)
+    (story / "data").mkdir()
+    for name in ("old", "new"):
+        pd.DataFrame().to_excel(story / "data/a.xlsx", sheet_name=name)
+        assert (list(story.why()), story.value("read")) == (["read"], [name])
+
+
+def test_watching_leaves_alone_a_library_that_edits_its_locals_as_plotly_express_does(story, library):
+    library(
+        "express",
+        "import os\ndef bar(a=0): return fill(locals())\n"
+        "def fill(given): given['a'] = 1; os.path.exists('b'); return given['a']",
+    )
+    story.nodes("import express\ndef chart(): return express.bar()")
+    story.go()
+    assert story.value("chart") == 1
+
+
 def test_what_an_object_learns_from_an_argument_is_kept_for_the_next_node(story):
     story.nodes("""
     class Scaler:
