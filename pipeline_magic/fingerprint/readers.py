@@ -106,10 +106,12 @@ def _texts(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[str]:
 
 
 def _candidates(text: str) -> Iterator[str]:
-    """The text itself, or what it names if it is a query."""
+    """The text itself and its companions, or what it names if it is a query."""
     inner = [] if os.path.exists(text) else _QUOTED.findall(text) + _SQL_TABLE.findall(text)
     for given in [name for name in inner if "." in name or os.sep in name] or [text]:
         yield os.path.expanduser(given) if given.startswith("~") else given
+    if text.endswith(".shp"):  # it holds only the shapes
+        yield from (os.path.expanduser(text[:-3] + suffix) for suffix in ("dbf", "shx", "prj", "cpg"))
 
 
 def _looks_like_path(text: str) -> bool:

@@ -212,6 +212,16 @@ def test_a_path_joined_from_constants_counts_though_a_native_method_opens_it(sto
     assert (story.why(), story.value("read")) == ({"read": "data/raw/a.bin changed"}, "new")
 
 
+def test_a_shapefiles_table_counts(story, library):
+    library("shapes", NATIVE + "def read_file(path): return Model().restore(path[:-3] + 'dbf')")
+    story.write("a.shp", "")
+    story.nodes("import shapes\ndef read(): return shapes.read_file('a.shp')")
+    story.write("a.dbf", "old")
+    story.settle()
+    story.write("a.dbf", "new")
+    assert (story.why(), story.value("read")) == ({"read": "a.dbf changed"}, "new")
+
+
 def test_a_rust_class_that_says_it_is_built_in_is_known_as_its_librarys(story):
     story.nodes("""
     import os
