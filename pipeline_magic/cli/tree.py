@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import copy
+import gc
 import io
 import sys
 
@@ -45,6 +47,8 @@ for command in (
 
 def main() -> None:
     """Exits with 1 when a node or a check fails, and with 2 for a wrong call or definition."""
+    # Python would search all that pandas and its kin hold for garbage, several times, on its way out.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace", line_buffering=True)

@@ -16,6 +16,7 @@ from pipeline_magic.errors import DatasetError, refuse
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.code import CodeFingerprints, Reach, resolve
 from pipeline_magic.fingerprint.files import MISSING
+from pipeline_magic.fingerprint.garbage import collecting_rarely
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.libraries import Libraries
 from pipeline_magic.fingerprint.ownership import is_user_class, is_user_package
@@ -56,11 +57,13 @@ class Assessor:
         self._library_parts: dict[frozenset[str], dict[str, str]] = {}
         self._slots = {node.name: workspace.slot(node) for node in plan.pipeline.nodes}
         self.folders = {node.name: workspace.folder_of(node) for node in plan.pipeline.nodes}
-        store.preload(self._slots.values())
+        with collecting_rarely():
+            store.preload(self._slots.values())
 
     def check(self) -> None:
         """Refuse what only the code and the store can show, before any node starts."""
-        refuse([*self._forbidden(), *self._unstored()])
+        with collecting_rarely():
+            refuse([*self._forbidden(), *self._unstored()])
 
     def _forbidden(self) -> Iterator[str]:
         for folder in set(self.folders.values()):
@@ -182,7 +185,7 @@ class Assessor:
             versions = self._libraries.versions(packages)
             parts = {f"{reasons.LIBRARY}:{name}": version for name, version in versions.items()}
             for name in sorted(self._options.keys() & {*versions, *packages}):
-                parts[f"{reasons.CODE}:a global option of {name}"] = self._options[name]
+                parts[f"{reasons.OPTION} {name}"] = self._options[name]
             self._library_parts[packages] = parts
         return self._library_parts[packages]
 

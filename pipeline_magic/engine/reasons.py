@@ -19,6 +19,7 @@ LIBRARY = "library"
 PARAMETER = "parameter"
 INPUT = "input"
 ENTRY = "entry"
+OPTION = f"{CODE}:a global option of"
 
 
 def live(node: Node, found: set[str]) -> set[str]:

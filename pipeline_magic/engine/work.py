@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline_magic.engine import reasons
+from pipeline_magic.engine import parsed, reasons
 from pipeline_magic.engine.assess import Assessor, Verdict
 from pipeline_magic.engine.capture import Capture, without_secrets
 from pipeline_magic.engine.chunks import Chunks
@@ -99,12 +99,17 @@ class Work:
             return None
         if (dataset := data.local(name)) is None:
             return data.load(name, name in self.last)
+        key = parsed.key_of(name, dataset, self.verdict.parts)
+        if key and (value := parsed.recall(self._assessor.store, key)) is not None:
+            return value
         # Only the classes that a pickle names matter here: the file itself is an input.
         with watching(Observed()) as loading:
             value = data.load(name, name in self.last)
         self.job.observed.code |= loading.code
         if data.identify(name).output.content != self.verdict.parts[f"{reasons.INPUT}:{name}"]:
             self.findings.always.append(f"{dataset.location()} changed while it was being read")
+        elif key:
+            parsed.keep(self._assessor.store, key, value)
         return value
 
     def announce_start(self, load: bool) -> None:

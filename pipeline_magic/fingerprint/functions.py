@@ -11,15 +11,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, TypeAlias
 
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.source.changes import changes
-from pipeline_magic.source.scope import FUNCTIONS, Chain, Function, Import, Usage, analyse
-from pipeline_magic.source.text import canonical, first_line
+from pipeline_magic.source.scope import FUNCTIONS, Chain, Function, Import, Usage, analyse, every_node
+from pipeline_magic.source.text import BLOCKS, canonical, first_line
+
+#: By name and first line.
+Definitions: TypeAlias = dict[tuple[str, int], list[Function | ast.Lambda]]
+_LAMBDA = "<lambda>"
+_ASKING = {ast.Compare, ast.If, ast.Attribute, ast.Try, ast.Call}
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Facts:
 
 def facts_of_syntax(node: ast.AST, usage: Usage, skip: tuple[str, ...] = ()) -> Facts:
     text = canonical(node)
-    nodes = list(ast.walk(node))
+    nodes = every_node(node)
     consulted = list(_consulted(nodes))
     asked = frozenset(subject.id for subject in consulted if isinstance(subject, ast.Name))
     return Facts(
@@ -59,7 +64,7 @@ def facts_of_syntax(node: ast.AST, usage: Usage, skip: tuple[str, ...] = ()) -> 
 
 def _consulted(nodes: list[ast.AST]) -> Iterator[ast.AST]:
     """What code asks for an earlier answer, as one asks a cache: `key in name`, `name is None`."""
-    for node in nodes:
+    for node in (node for node in nodes if type(node) in _ASKING):
         match node:
             case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[subject]):
                 yield subject
@@ -111,7 +116,7 @@ def held_by(func: FunctionType) -> list[tuple[str, Any]]:
 
 
 def _from_source(code: CodeType, definition: Function | ast.Lambda) -> Facts:
-    if isinstance(definition, FUNCTIONS):
+    if isinstance(definition, FUNCTIONS) and definition.decorator_list:
         # Decorators count through the objects that they made.
         definition = copy.copy(definition)
         definition.decorator_list = []
@@ -124,20 +129,38 @@ class Source:
     """One file's or cell's text."""
 
     def __init__(self, text: str, filename: str) -> None:
-        self.definitions: dict[tuple[str, int], list[Function | ast.Lambda]] = defaultdict(list)
-        self.codes: set[CodeType] = set()
-        self.tree = ast.Module([], [])
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(text)
-                self.codes = set(_nested(compile(self.tree, filename, "exec", dont_inherit=True)))
-        except (SyntaxError, ValueError):
-            pass
-        for node in ast.walk(self.tree):
+        self._text, self._filename = text, filename
+
+    def _compiled(self, flags: int) -> Any:
+        with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+            return compile(self._text, self._filename, "exec", flags, dont_inherit=True)
+        return None
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return self._compiled(ast.PyCF_ONLY_AST) or ast.Module([], [])
+
+    @cached_property
+    def codes(self) -> set[CodeType]:
+        return set(_nested(code)) if (code := self._compiled(0)) else set()
+
+    @cached_property
+    def functions(self) -> Definitions:
+        found: Definitions = defaultdict(list)
+        statements: list[Any] = [self.tree]
+        for node in statements:  # grows as it goes
+            statements += (inner for name in BLOCKS for inner in getattr(node, name, ()))
             if isinstance(node, FUNCTIONS):
-                self.definitions[node.name, first_line(node)].append(node)
-            elif isinstance(node, ast.Lambda):
-                self.definitions["<lambda>", node.lineno].append(node)
+                found[node.name, first_line(node)].append(node)
+        return found
+
+    @cached_property
+    def lambdas(self) -> Definitions:
+        found: Definitions = defaultdict(list)
+        for node in every_node(self.tree):
+            if isinstance(node, ast.Lambda):
+                found[_LAMBDA, node.lineno].append(node)
+        return found
 
 
 _parsed = lru_cache(maxsize=512)(Source)
@@ -156,7 +179,8 @@ def _definition(code: CodeType) -> Function | ast.Lambda | None:
     source = source_of(code.co_filename)
     entry = linecache.cache.get(code.co_filename, ())
     is_cell = len(entry) == 4 and entry[1] is None and not code.co_filename.startswith(("<string", "<stdin"))
-    found = source.definitions.get((code.co_name, code.co_firstlineno), [])
+    definitions = source.lambdas if code.co_name == _LAMBDA else source.functions
+    found = definitions.get((code.co_name, code.co_firstlineno), [])
     if len(found) > 1:
         found = _lambda_at(code, found)
     return found[0] if found and (is_cell or code in source.codes) else None

@@ -7,7 +7,7 @@ import platform
 import re
 import sys
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,7 @@ _NEUTRAL = {"pipeline_magic", "IPython", "__main__", "None"}
 _UNDECLARED = {"pandas": ["pyarrow"]}
 
 
+@cache
 def _normal(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 

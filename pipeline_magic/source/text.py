@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
-import copy
 
 from pipeline_magic.source.depth import at_any_depth
 from pipeline_magic.source.scope import FUNCTIONS
+
+#: The fields through which a statement holds other statements.
+BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 @at_any_depth
@@ -16,12 +18,12 @@ def canonical(node: ast.AST) -> str:
 
 
 def _undocumented(node: ast.AST) -> ast.AST:
-    twin = copy.copy(node)
-    for name in ("body", "orelse", "finalbody", "handlers", "cases"):
-        block = getattr(node, name, None)
-        if isinstance(block, list) and block:
-            setattr(twin, name, [_undocumented(item) for item in block if not is_prose(item)] or [ast.Pass()])
-    return twin
+    blocks = {
+        name: [_undocumented(item) for item in block if not is_prose(item)] or [ast.Pass()]
+        for name in BLOCKS
+        if isinstance(block := getattr(node, name, None), list) and block
+    }
+    return type(node)(**vars(node) | blocks) if blocks else node
 
 
 def is_prose(node: ast.AST) -> bool:

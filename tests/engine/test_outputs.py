@@ -4,6 +4,7 @@ import functools
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pandas as pd
 import pytest
 
 from tests.engine import stories
@@ -212,3 +213,27 @@ def test_no_credential_reaches_the_store(story, served, monkeypatch):
     stored = [file.read_bytes() for file in (story / ".pipeline-magic").rglob("*") if file.is_file()]
     assert b"using" in b"".join(stored)
     assert b"hush" not in b"".join(stored)
+
+
+def test_a_workbook_is_parsed_again_only_when_it_or_its_entry_changes(tmp_path, monkeypatch):
+    story, parsed, read = Story(tmp_path), [], ExcelDataset.read
+    monkeypatch.setattr(ExcelDataset, "read", lambda *args: parsed.append(1) or read(*args))
+    story.write("conf/base/catalog.yml", "book: {type: pandas.ExcelDataset, filepath: book.xlsx}")
+    story.nodes("def total(book):\n    book['x'] *= 2\n    return int(book.x.sum())")
+
+    def outcome():
+        story.go()
+        return story.value("total"), len(parsed)
+
+    pd.DataFrame({"x": range(200), "y": 0}).to_excel(story / "book.xlsx", index=False)
+    assert outcome() == (39_800, 1)
+    story.change("*= 2", "*= 3")
+    assert outcome() == (59_700, 1)
+    for blob in story.blobs():
+        blob.write_bytes(b"damaged")
+    story.change("*= 3", "*= 1")
+    assert outcome() == (19_900, 2)
+    pd.DataFrame({"x": [1, 2], "y": 0}).to_excel(story / "book.xlsx", index=False)
+    assert outcome() == (3, 3)
+    story.edit("conf/base/catalog.yml", "book.xlsx", "book.xlsx, load_args: {nrows: 1}")
+    assert outcome() == (1, 4)
