@@ -7,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 import pytest
 
+from pipeline_magic.catalog.tables import ExcelDataset
 from tests.engine import stories
 
 story = stories.both_ways
@@ -216,7 +217,7 @@ def test_no_credential_reaches_the_store(story, served, monkeypatch):
 
 
 def test_a_workbook_is_parsed_again_only_when_it_or_its_entry_changes(tmp_path, monkeypatch):
-    story, parsed, read = Story(tmp_path), [], ExcelDataset.read
+    story, parsed, read = stories.Story(tmp_path), [], ExcelDataset.read
     monkeypatch.setattr(ExcelDataset, "read", lambda *args: parsed.append(1) or read(*args))
     story.write("conf/base/catalog.yml", "book: {type: pandas.ExcelDataset, filepath: book.xlsx}")
     story.nodes("def total(book):\n    book['x'] *= 2\n    return int(book.x.sum())")
