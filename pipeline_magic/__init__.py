@@ -5,6 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pipeline_magic.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from pipeline_magic.catalog import AbstractDataset, DataCatalog, MemoryDataset
     from pipeline_magic.engine.hook_specs import hook_impl
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
     from pipeline_magic.graph import Node, Pipeline, node, pipeline
     from pipeline_magic.project.context import load_context
     from pipeline_magic.project.registry import find_pipelines
-
-__version__ = "0.1.0"
 
 __all__ = [
     "AbstractDataset",

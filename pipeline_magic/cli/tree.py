@@ -10,10 +10,10 @@ import sys
 
 import click
 
-from pipeline_magic import __version__
 from pipeline_magic.cli import cache, catalog, convert, modular, plot, projects, run
 from pipeline_magic.cli.host import Host
 from pipeline_magic.errors import DefinitionError, PipelineMagicError
+from pipeline_magic.version import __version__
 
 
 @click.group(

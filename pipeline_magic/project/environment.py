@@ -13,10 +13,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline_magic import __version__
 from pipeline_magic.errors import DefinitionError, PipelineMagicError
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.writing import read_text
+from pipeline_magic.version import __version__
 
 _REQUIREMENTS = ("requirements.txt", "src/requirements.txt")
 _LIBRARIES = ("ipython", "ipykernel", "jupyterlab", "pandas", "pygraphviz", "kedro", "kedro-datasets")

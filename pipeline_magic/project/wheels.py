@@ -13,9 +13,9 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from pipeline_magic import __version__
 from pipeline_magic.errors import DefinitionError, refuse
 from pipeline_magic.project.writing import explained
+from pipeline_magic.version import __version__
 
 MAX_FILES = 1000
 MAX_BYTES = 100_000_000
