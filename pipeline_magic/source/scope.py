@@ -112,10 +112,12 @@ def arguments_of(args: ast.arguments) -> list[ast.arg]:
 
 
 def every_node(tree: ast.AST) -> list[ast.AST]:
-    """As `ast.walk`, at a third of its cost: every function that a node reaches goes through here."""
+    """As `ast.walk`, but faster: every function that a node reaches goes through here."""
     nodes = [tree]
     for node in nodes:  # grows as it goes
-        for value in vars(node).values():
+        # Fields alone: IPython's tracebacks leave a `parent` on operators, which all trees share.
+        for field in node._fields:
+            value = getattr(node, field, None)
             if type(value) is list:
                 nodes += [item for item in value if isinstance(item, ast.AST)]
             elif isinstance(value, ast.AST):

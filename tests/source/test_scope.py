@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from pipeline_magic.source.scope import analyse, modules_imported
+from pipeline_magic.source.scope import analyse, every_node, modules_imported
 from pipeline_magic.source.text import canonical
 
 
@@ -49,3 +49,10 @@ def test_code_deeper_than_the_recursion_limit_is_analysed():
     assert analyse(iter(tree.body)).names == {"b"}
     assert canonical(tree) == source
     assert sys.getrecursionlimit() == limit
+
+
+def test_a_walk_stays_in_its_tree_after_a_traceback_has_marked_the_shared_operators(monkeypatch):
+    tree = ast.parse("def f(x): return x + 1")
+    monkeypatch.setattr(tree.body[0].body[0].value.op, "parent", ast.Pass(), raising=False)
+
+    assert every_node(tree) == list(ast.walk(tree))
