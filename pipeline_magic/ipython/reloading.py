@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from pipeline_magic.notebook.cells import Cell, Statement
@@ -79,6 +79,10 @@ class Reloader:
         """Old functions and instances may be held anywhere, such as in a dict of the notebook's."""
         from IPython.extensions.autoreload import update_generic
 
+        # A package that gained or lost its `__init__.py` is a new object.
+        for name, held in list(self._namespace.items()):
+            if type(held) is ModuleType and held.__name__ in self._pending:
+                self._namespace[name] = sys.modules.get(held.__name__, held)
         for module, old in self._pending.items():
             new = getattr(sys.modules.get(module), "__dict__", {})
             for name, value in old.items():

@@ -107,6 +107,8 @@ _loaded: dict[str, _Loaded] = {}
 _retired: dict[str, _Loaded] = {}
 #: Text that stands in for a module's file, with the name under which tracebacks show it.
 _substitutes: dict[str, tuple[str, str]] = {}
+#: Packages that were imported with no `__init__.py`, and where one would be.
+_bare: dict[str, list[str]] = {}
 _examined: set[str] = set()
 _listeners: list[Callable[[str, dict[str, Any]], None]] = []
 _paths: list[str] = []
@@ -156,7 +158,17 @@ class _Finder:
             return ModuleSpec(name, None, is_package=True)
         if spec and type(spec.loader) is SourceFileLoader and spec.origin and is_user_file(spec.origin):
             spec.loader = _Loader(name, spec.origin)
+        elif spec:
+            _note_bare(spec)
         return spec
+
+
+def _note_bare(spec: ModuleSpec) -> None:
+    if spec.origin is None:
+        with suppress(KeyError):  # its parent is no longer imported
+            files = (os.path.join(folder, "__init__.py") for folder in spec.submodule_search_locations or ())
+            if own := list(filter(is_user_file, files)):
+                _bare[spec.name] = own
 
 
 def install() -> None:
@@ -182,14 +194,11 @@ def _forget(inside: str) -> None:
         entry for entry in sys.path if f"{entry}{os.sep}".startswith(inside) and is_user_file(entry + os.sep)
     ]
     sys.path[:] = [entry for entry in sys.path if entry not in _paths and entry not in added]
-    packages = {
-        name.partition(".")[0]
-        for name, loaded in (_loaded | _retired).items()
-        if loaded.path.startswith(inside)
-    }
+    files = {name: [loaded.path] for name, loaded in (_loaded | _retired).items()} | _bare
+    packages = {name.partition(".")[0] for name in files if files[name][0].startswith(inside)}
     for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
         del sys.modules[name]
-    for known in (_loaded, _retired):
+    for known in (_loaded, _retired, _bare):
         for name in [name for name in known if name.partition(".")[0] in packages]:
             del known[name]
 
@@ -203,6 +212,7 @@ def refresh() -> None:
         if finder and is_user_file(folder + os.sep) and hasattr(finder, "invalidate_caches"):
             finder.invalidate_caches()
     outdated = set(_adopt())
+    outdated |= {name for name, files in list(_bare.items()) if any(map(os.path.exists, files))}
     _retire(outdated | {name for name, loaded in list(_loaded.items()) if loaded.has_changed()})
 
 
@@ -212,12 +222,10 @@ def _adopt() -> Iterator[str]:
         _examined.add(name)
         module = sys.modules[name]
         spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
-        if (
-            spec is None
-            or spec.name != name
-            or type(spec.loader) is not SourceFileLoader
-            or not is_user_file(spec.origin)
-        ):
+        if spec is None or spec.name != name:
+            continue
+        _note_bare(spec)
+        if type(spec.loader) is not SourceFileLoader or not is_user_file(spec.origin):
             continue
         with suppress(OSError):
             _loaded[name] = _Loaded(module, spec.origin, Path(spec.origin).read_bytes())
@@ -233,8 +241,8 @@ def _entangled(names: set[str]) -> set[str]:
         found |= names
         altered = {other for name in names & _loaded.keys() for other in _loaded[name].altered()}
         names = {name for name in imported if name in altered or not names.isdisjoint(imported[name])}
-        # A folder with no `__init__.py` has no file to change, and cannot outlive its parent package.
-        names |= {name for name in sys.modules if name.rpartition(".")[0] in found and name not in _loaded}
+        # Only a new import puts a module into its reloaded package.
+        names |= {name for name in sys.modules if name.rpartition(".")[0] in found}
     return found
 
 
@@ -243,10 +251,12 @@ def _retire(names: set[str]) -> None:
         return
     for name in _entangled(names):
         module = sys.modules.pop(name, None)
+        _bare.pop(name, None)
         if name in _loaded:
             _retired[name] = _loaded.pop(name)
-            for listener in _listeners:
-                listener(name, dict(vars(_retired[name].module)))
+            module = _retired[name].module
+        for listener in _listeners if module else ():
+            listener(name, dict(vars(module)))
         # `from package import module` imports nothing while the package still has the attribute.
         parent, _, child = name.rpartition(".")
         if module and getattr(sys.modules.get(parent), "__dict__", {}).get(child) is module:

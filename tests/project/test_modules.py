@@ -221,3 +221,19 @@ def test_ordinary_nodes_are_reused_when_cells_run_again_and_after_export(project
     }
     live.edit("src/shop/utils.py", "x / 2", "x / 4")
     assert (list(live.why()), live.load("slope")) == (["fit", "slope"], [8])
+
+
+@pytest.mark.parametrize("first", [{}, {"__init__.py": "RATE = 1"}], ids=["added", "edited"])
+def test_a_packages_init_counts_and_its_modules_stay_in_it(project, start_kernel, first):
+    for name, text in {"part.py": "def f(): return 10", **first}.items():
+        project.write(f"tools/{name}", text)
+    live = Live(project, start_kernel(project.root))
+    node = "%%node\ndef total(): return tools.part.f() * getattr(tools, 'RATE', 1)"
+    live.kernel.run_all(LOAD, "import tools.part", node)
+    live.why()
+
+    project.write("tools/__init__.py", "RATE = 2")
+    assert (list(live.why()), live.load("total")) == (["total"], [20])
+    (project / "tools/__init__.py").unlink()
+    live.why()
+    assert live.load("total") == [10]
