@@ -1,6 +1,8 @@
 """The command tree in the test's own process, which spares a start of Python for each call."""
 
+import os
 from contextlib import chdir
+from unittest.mock import patch
 
 from click.testing import CliRunner
 
@@ -11,7 +13,7 @@ from tests.harness import Finished
 
 
 def call(project, *args, expect=0, typed=None):
-    with chdir(project.root):
+    with chdir(project.root), patch.dict(os.environ):
         result = CliRunner().invoke(tree, list(map(str, args)), input=typed, obj=Host())
     error = result.exception
     if isinstance(error, PipelineMagicError):

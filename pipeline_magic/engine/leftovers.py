@@ -18,9 +18,9 @@ def remove(assessor: Assessor) -> None:
         path = dataset.path.resolve()
         names[path.parent].add(path.name)
         with suppress(OSError, ValueError):
-            if dataset.versioned and not (newest := max(path.iterdir())).joinpath(path.name).exists():
-                _remove_drafts(newest, {path.name})
-                newest.rmdir()
+            if dataset.versioned:
+                _remove_drafts(newest := max(path.iterdir()), {path.name})
+                newest.rmdir()  # unless the version is there
     for folder, own in names.items():
         _remove_drafts(folder, own)
 
