@@ -116,8 +116,8 @@ def every_node(tree: ast.AST) -> list[ast.AST]:
     nodes = [tree]
     for node in nodes:  # grows as it goes
         # Fields alone: IPython's tracebacks leave a `parent` on operators, which all trees share.
-        for field in node._fields:
-            value = getattr(node, field, None)
+        for name in node._fields:
+            value = getattr(node, name, None)
             if type(value) is list:
                 nodes += [item for item in value if isinstance(item, ast.AST)]
             elif isinstance(value, ast.AST):
