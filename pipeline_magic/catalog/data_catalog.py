@@ -101,7 +101,7 @@ class DataCatalog:
             return True
         if self._source is not None:
             return not patterns.is_parameter(name) and name in self._source
-        return patterns.first_match(self._patterns, name) is not None
+        return bool(self._patterns and patterns.first_match(self._patterns, name))
 
     def __setitem__(self, name: str, dataset: Any) -> None:
         self._given[name] = as_dataset(dataset)

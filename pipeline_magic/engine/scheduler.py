@@ -254,9 +254,10 @@ class _Schedule:
                     parents.remove(node.name)
                     if not parents:
                         heapq.heappush(self._ready, self._position[child.name])
-        self._needed.subtract(set(node.inputs))
+        for name in set(node.inputs):
+            self._needed[name] -= 1
         for name in node.inputs + node.outputs:
-            if not self._needed[name]:
+            if not self._needed.get(name):
                 self._data.release(name)
         self._listener(NodeFinished(report))
 

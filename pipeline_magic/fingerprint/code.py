@@ -129,7 +129,8 @@ class CodeFingerprints:
     def _closure(self, start: list[Piece], seen: set[int]) -> list[Piece]:
         found = list(start)
         for piece in found:  # grows as it goes
-            found += self._unseen(piece.leads_to + piece.assigns, seen)
+            if targets := piece.leads_to + piece.assigns:
+                found += self._unseen(targets, seen)
         return found
 
     def _unseen(self, targets: Iterable[Global], seen: set[int]) -> Iterator[Piece]:
@@ -141,8 +142,9 @@ class CodeFingerprints:
 
     def _queried(self, pieces: list[Piece], holders: list[Piece], seen: set[int]) -> list[Piece]:
         """The variables of queries and formulas, whose text may be a constant or another function's."""
-        scopes = [scope for piece in pieces for scope in piece.query_scopes]
-        texts = [text for piece in holders for text in piece.texts] if scopes else []
+        if not (scopes := [scope for piece in pieces for scope in piece.query_scopes]):
+            return []
+        texts = [text for piece in holders for text in piece.texts]
         names = sorted({name for text in texts for name in marked_names(text)})
         used = ((scope, name) for scope, local in scopes for name in names if name not in local)
         return list(self._unseen(filter(_holds_own, used), seen))
@@ -165,7 +167,8 @@ class CodeFingerprints:
 
     def _tracked(self, fetch: Callable[[], Any], make: Callable[[], Piece]) -> Piece:
         piece = make()
-        self._note_memos(piece)
+        if piece.memos or piece.leads_to:
+            self._note_memos(piece)
         self._origins[id(piece)] = _Origin(piece, fetch(), fetch, make)
         return piece
 

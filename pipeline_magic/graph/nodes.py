@@ -121,7 +121,9 @@ class Node:
     @property
     def written_function(self) -> Any:
         """The function as the user wrote it, below decorators and partials."""
-        func = inspect.unwrap(self._undecorated)
+        func = self._undecorated
+        if hasattr(func, "__wrapped__"):
+            func = inspect.unwrap(func)
         while isinstance(func, functools.partial):
             func = inspect.unwrap(func.func)
         return func

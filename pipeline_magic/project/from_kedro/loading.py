@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from importlib import import_module, metadata
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -84,13 +84,15 @@ class KedroConfig(Config):
     @cached_property
     def _manager(self) -> Any:
         settings = self._project.settings
+        from importlib.metadata import entry_points
+
         from kedro.framework.hooks.manager import _create_hook_manager, _register_hooks
 
         with _explained(self.layout):
             disabled = {_TELEMETRY, *map(_normalised, settings.DISABLE_HOOKS_FOR_PLUGINS)}
             installed = [
                 entry.load()
-                for entry in metadata.entry_points(group="kedro.hooks")
+                for entry in entry_points(group="kedro.hooks")
                 if not (entry.dist and _normalised(entry.dist.name) in disabled)
             ]
             hooks = [*settings.HOOKS, *installed, *self.plugins]
