@@ -69,15 +69,16 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
     _prepare(job, readers)
     args, kwargs = node.arguments(job.inputs)
     job.inputs = {}
+    generators = [each for piece in pieces for each in piece.generators]
     token = _running.set(job)
     try:
         with (
             capture.into(job.transcript),
             # A node with no outputs always runs, so what it sets is always there for those after it.
-            own_settings(job.reach.habits if node.outputs else set()),
-            seeded(node.name, job.reach.seed, [each for piece in pieces for each in piece.generators]),
+            own_settings(job.reach.habits) if job.reach.habits and node.outputs else nullcontext(),
+            seeded(node.name, job.reach.seed, generators) if generators or job.reach.seed else nullcontext(),
             own_figures(capture.screen, job.transcript.keep) if job.alone else nullcontext(),
-            watching_readers(readers),
+            watching_readers(readers) if readers else nullcontext(),
             watching(observed),
         ):
             returned = node.func(*args, **kwargs)

@@ -37,6 +37,8 @@ class Store:
         self._latest: dict[str, Record | None] = {}
         self._made: dict[tuple[str, str], Output] = {}
         self._sources: set[str] = set()
+        #: When first asked. A project's first run need not look for each node's.
+        self._has_records: bool | None = None
         self._remembered: dict[tuple[str, str], Any] = {}
 
     def prepare(self) -> None:
@@ -93,6 +95,7 @@ class Store:
     def forget(self, slots: Iterable[str]) -> None:
         """Another run may have recorded something since."""
         self.flush()
+        self._has_records = None
         for slot in slots:
             self._latest.pop(slot, None)
 
@@ -104,6 +107,10 @@ class Store:
 
     def records(self, key: str) -> list[Record]:
         """Newest first."""
+        if self._has_records is None:
+            self._has_records = bool(self.database.query("SELECT 1 FROM records LIMIT 1"))
+        if not self._has_records:
+            return []
         sql = "SELECT body FROM records WHERE key = ? ORDER BY finished DESC LIMIT ?"
         found = (Record.decoded(body) for (body,) in self.database.query(sql, key, _RECORDS_PER_KEY))
         return [record for record in found if record and record.key == key]
