@@ -53,8 +53,9 @@ SIDES = {
 
 
 def measure(folder, options):
+    """Two rounds at most, since Hamilton takes minutes for each."""
     samples = defaultdict(list)
-    for _ in range(options.repeats):
+    for _ in range(min(options.repeats, 2)):
         answers = []
         for side, script in SIDES.items():
             write(project := folder / "project", {"steps.py": STEPS, "main.py": script})

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from pipeline_magic.catalog import FileDataset, MemoryDataset, lazy, secrets
 from pipeline_magic.catalog.base import present
 from pipeline_magic.catalog.overwrites import kept_by
 from pipeline_magic.catalog.sql import SQLTableDataset
+from pipeline_magic.engine import copies
 from pipeline_magic.engine.chunks import Chunks
 from pipeline_magic.engine.plan import Plan
 from pipeline_magic.engine.replaced import Guard
@@ -115,7 +114,7 @@ class Data:
         if is_parameter(name):
             value = self._workspace.parameter(name)
             content = digest_plain(value) if type(value) in ATOMS else self._code.of(value).digest()
-            return Held(Output(content), {}, value, _private)
+            return Held(Output(content), {}, value, copies.private)
         if name in self._plan.as_stored and not self._workspace.is_catalogued(name):
             producer = self._plan.as_stored[name]
             record = self._store.latest(self._workspace.slot(producer))
@@ -245,8 +244,8 @@ class Data:
         held = self._held[name] = Held(output, home)
         if type(value) in ATOMS:
             held.value = value
-        elif _copies_on_write(value):
-            held.value, held.copier = value.copy(deep=False), _frame
+        elif copies.copies_on_write(value):
+            held.value, held.copier = value.copy(deep=False), copies.of_frame
         elif hold or not output.checksum:
             held.value, held.copier = value, copier
         return output
@@ -268,7 +267,7 @@ class Data:
 
     def _copier(self, name: str) -> Callable[[Any, bool], Any] | None:
         dataset = self._catalog.get(name)
-        return None if isinstance(dataset, MemoryDataset) and dataset.shares else _private
+        return None if isinstance(dataset, MemoryDataset) and dataset.shares else copies.private
 
     def _send(self, name: str, value: Any, guard: Guard) -> Output:
         """Save to what is no local file."""
@@ -324,31 +323,3 @@ def _has_moved(reference: str, home: Namespace) -> bool:
     # A file written by an exported module names that module's class, where the notebook has its own.
     own = home.get(reference.partition(":")[2], found)
     return own is not found and getattr(own, "__module__", None) == home.get("__name__")
-
-
-def _private(value: Any, last: bool) -> Any:
-    with suppress(Exception):
-        return copy.deepcopy(value)
-    # What cannot be copied, such as a connection, is shared. Containers around it are not.
-    if type(value) is dict:
-        return {key: _private(item, last) for key, item in value.items()}
-    return type(value)(_private(item, last) for item in value) if type(value) in (list, tuple) else value
-
-
-def _frame(frame: Any, last: bool) -> Any:
-    # Copy-on-write does not guard writes through `.array`, so only the last consumer shares memory.
-    return frame.copy(deep=not last)
-
-
-def _copies_on_write(value: Any) -> bool:
-    """Cells that hold lists or other objects are shared even by a deep copy of the frame."""
-    pandas = sys.modules.get("pandas")
-    if (
-        not pandas
-        or type(value) not in (pandas.DataFrame, pandas.Series)
-        or pandas.__version__.startswith("2.")
-    ):
-        return False
-    return not any(
-        str(dtype) == "object" for dtype in (set(value.dtypes) if value.ndim == 2 else [value.dtype])
-    )

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
@@ -17,7 +15,6 @@ from pipeline_magic.engine.remote.messages import Errand, end
 
 T = TypeVar("T")
 _IDLE_SECONDS = 1800
-_WATCH_SECONDS = 0.1
 
 # Each worker is a pool of its own, since one death breaks a whole pool. With it is what it was started for.
 _warm: dict[Any, object] = {}
@@ -73,20 +70,8 @@ def _end(pool: Any) -> None:
 
 
 def _start(parent: int) -> None:
+    from pipeline_magic.lifetime import end_with
+
     # An interrupt reaches the whole process group. The parent decides what follows.
     signal.signal(signal.SIGINT, lambda *_: None)
-    threading.Thread(target=end_with, args=(parent,), daemon=True).start()
-
-
-def end_with(parent: int) -> None:
-    """A worker that outlived a killed run would write under the next one."""
-    import psutil
-
-    with suppress(psutil.Error):
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(_WATCH_SECONDS)
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
-    os._exit(1)
+    end_with(parent)

@@ -21,6 +21,7 @@ from typing import NoReturn
 
 import psutil
 
+from pipeline_magic.lifetime import kill_family
 from pipeline_magic.tasks.scripts import worker
 from pipeline_magic.tasks.scripts.job import ENDED, READY
 
@@ -103,7 +104,7 @@ def _guard(channel: socket.socket) -> NoReturn:
 def _kill_when_abandoned(channel: socket.socket) -> None:
     with suppress(OSError):
         channel.recv(1)
-    worker.kill_family()
+    kill_family()
 
 
 def _end_leftovers() -> None:
@@ -115,7 +116,7 @@ def _end_leftovers() -> None:
     psutil.wait_procs(_terminate_family(), _GRACE_SECONDS)
     with suppress(ChildProcessError):
         while True:
-            worker.kill_family()
+            kill_family()
             os.wait()
 
 

@@ -10,13 +10,13 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, NoReturn
 
-import psutil
 from jupyter_client.jsonutil import json_default
 
+from pipeline_magic.lifetime import end_with, kill_family
 from pipeline_magic.tasks.scripts.job import DONE, REFUSED, Cells, Job, Send
 
 
@@ -24,27 +24,11 @@ def main() -> NoReturn:
     """As a new interpreter, with the job on standard input."""
     with open(take_stdin(), "rb") as file:
         job = pickle.load(file)
-    threading.Thread(target=_end_with, args=(int(sys.argv[1]),), daemon=True).start()
+    end_with(int(sys.argv[1]))
     try:
         work(job, os.dup(1), kill_family)
     finally:
         os._exit(1)
-
-
-def _end_with(caller: int) -> None:
-    with suppress(psutil.Error):
-        process = psutil.Process(caller)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            threading.Event().wait(0.2)
-    kill_family()
-    os._exit(1)
-
-
-def kill_family() -> None:
-    """Every process that this one started, directly or not."""
-    for member in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            member.kill()
 
 
 def work(job: Job, descriptor: int, tidy: Any = lambda: None) -> NoReturn:
