@@ -201,7 +201,7 @@ def _steers(function: Any, reach: Reach) -> bool:
         return True
     steps = list(dis.get_instructions(function))
     for before, step in pairwise(steps):
-        is_none = before.opname == "LOAD_CONST" and before.argval is None and not step.is_jump_target
-        if (step.opname == "RETURN_VALUE" and not is_none) or (step.opname == "RETURN_CONST" and step.argval):
+        is_none = "CONST" in before.opname and before.argval is None and not step.is_jump_target
+        if step.opname == "RETURN_VALUE" and not is_none:
             return True
     return False

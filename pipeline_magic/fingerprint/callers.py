@@ -90,9 +90,6 @@ class Caller:
         """Whether the user's code handed this path to the library."""
         if self.entry is None or not self.has_user_frame:
             return False
-        # Before Python 3.13, a look at `f_locals` resets what `locals()` gave, which Plotly Express edits.
-        if "locals" in self.entry.f_code.co_names:
-            return False
         names = self.entry.f_code.co_varnames[: self.entry.f_code.co_argcount]
         values = self.entry.f_locals
         given = [values.get(name) for name in names]

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from pipeline_magic.fingerprint import habits, options
+from pipeline_magic.fingerprint.deferred import global_of
 from pipeline_magic.fingerprint.functions import facts_of_syntax
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
 from pipeline_magic.fingerprint.objects import PieceHasher
@@ -248,14 +249,14 @@ class _Origin(NamedTuple):
 
 def _holds_own(target: Global) -> bool:
     """A column may be named like a library, as `time` is, or like the kernel's `catalog`."""
-    value = target[0].get(target[1])
+    value = global_of(*target)
     return target[1] in target[0] and not (
         isinstance(value, ModuleType) or getattr(type(value), "hidden_from_nodes", False)
     )
 
 
 def _global(namespace: Namespace, name: str) -> Piece:
-    value = namespace.get(name)
+    value = global_of(namespace, name)
     if isinstance(value, type):
         noun = "class" if is_user_class(value) else "import"
     else:

@@ -24,6 +24,7 @@ from pipeline_magic.source.text import BLOCKS, canonical, first_line
 #: By name and first line.
 Definitions: TypeAlias = dict[tuple[str, int], list[Function | ast.Lambda]]
 _LAMBDA = "<lambda>"
+_LOADING = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 _ASKING = {ast.Compare, ast.If, ast.Attribute, ast.Try, ast.Call}
 
 
@@ -215,7 +216,7 @@ def _from_bytecode(code: CodeType) -> Facts:
     codes = list(_nested(code))
     steps = [step for inner in codes for step in dis.get_instructions(inner)]
     names = sorted({name for inner in codes for name in inner.co_names})
-    loaded = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+    loaded = sorted({step.argval for step in steps if step.opname in _LOADING})
     identity = [
         (
             (inner.co_code, inner.co_exceptiontable, inner.co_names, inner.co_varnames, inner.co_freevars),

@@ -8,10 +8,11 @@ import importlib.util
 import sys
 import time
 from collections.abc import Collection
-from types import FunctionType, ModuleType
+from types import FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 from pipeline_magic.fingerprint import habits, natives
+from pipeline_magic.fingerprint.deferred import global_of, import_pending
 from pipeline_magic.fingerprint.functions import Facts
 from pipeline_magic.fingerprint.ownership import (
     is_librarys,
@@ -72,12 +73,14 @@ class NameFollower(ValueHasher):
 
     def _follow(self, namespace: Namespace, chain: Chain) -> None:
         name, rest = chain[0], chain[1:]
-        value = namespace.get(name)
+        value = global_of(namespace, name)
         if name in _LOCATION:
             return
         if name not in namespace or _is_ipythons(value):
             if hasattr(builtins, name):
                 self.piece.habits.update(habits.of_library(("builtins", name)))
+        elif type(value) is LazyImportType:
+            self.write("not importable")
         elif isinstance(value, ModuleType):
             self._module(value, rest)
         else:
@@ -94,6 +97,7 @@ class NameFollower(ValueHasher):
             natives.note_chain(self.piece, module, chain)
             return
         self.piece.namespaces.append(namespace)
+        import_pending(module)
         if chain and (chain[0] in namespace or chain[0] in _LOCATION):
             self._follow(namespace, chain)
         elif self.first_visit(module):

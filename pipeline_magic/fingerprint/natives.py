@@ -10,6 +10,7 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any, Protocol
 
+from pipeline_magic.fingerprint.deferred import global_of
 from pipeline_magic.fingerprint.ownership import is_sealed
 from pipeline_magic.source.scope import Chain
 
@@ -84,7 +85,7 @@ def note(found: Findings, owner: dict[str, Any], name: str, module: str) -> None
 
 def note_chain(found: Findings, module: ModuleType, chain: Chain) -> None:
     for name in chain:
-        value = vars(module).get(name)
+        value = global_of(vars(module), name)
         if not isinstance(value, ModuleType):
             note(found, vars(module), name, module.__name__)
             return

@@ -7,13 +7,15 @@ import functools
 import re
 import sys
 import typing
+from contextlib import suppress
 from types import BuiltinFunctionType, DynamicClassAttribute, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from pipeline_magic.fingerprint import habits, memos, seeds
+from pipeline_magic.fingerprint.deferred import global_of, hints_of
 from pipeline_magic.fingerprint.functions import facts_of, held_by
 from pipeline_magic.fingerprint.names import NameFollower
-from pipeline_magic.fingerprint.ownership import is_librarys, is_user_class, is_user_namespace
+from pipeline_magic.fingerprint.ownership import is_librarys, is_user_class, is_user_module, is_user_namespace
 from pipeline_magic.fingerprint.values import ATOMS, Opaque, is_importable
 
 # What Python records about where a class stands, and what it caches on one.
@@ -22,8 +24,9 @@ _CLASS_BOOKKEEPING = {
     *("__slotnames__", "_abc_impl", "_value2member_map_", "__signature__", "__annotate_func__"),
     *("__pydantic_core_schema__", "__pydantic_validator__", "__pydantic_serializer__"),
     *("__pydantic_parent_namespace__", "__pydantic_setattr_handlers__", "__annotations_cache__"),
+    *("__annotations__", "__annotate__"),
 }
-_WORD = re.compile(r"\w+")
+_DOTTED = re.compile(r"\w+(?:\.\w+)*")
 _SHELLS = ("IPython.core.interactiveshell", "IPython.terminal", "ipykernel.z")
 # What libraries' decorators note for themselves: `singledispatch` the first two, and tenacity the last.
 _DECORATOR_BOOKKEEPING = {"cache_token", "funcname", "statistics"}
@@ -82,6 +85,12 @@ class PieceHasher(NameFollower):
             self.feed((kind, value.func, getattr(value, "dispatcher", None)))
         elif kind.__name__ == "Decorator" and kind.__module__.startswith("pydantic."):
             self.feed((value.func, value.info))  # it also holds its class's address
+        elif kind is typing.TypeAliasType:
+            self._alias(value)
+        elif kind is typing.ForwardRef:
+            # It holds all of its module. In a class's machinery, the class's hints stand for it.
+            self._doubt("hint given as text")
+            self.write(value.__forward_arg__)
         elif kind is MethodType:
             self.feed((value.__func__, value.__self__))
         elif is_user_class(kind):
@@ -173,19 +182,28 @@ class PieceHasher(NameFollower):
         self.mutable = True
 
     def _follow_annotations(self, kind: type) -> None:
-        """Libraries that build nested objects look up the classes that a hint names in text."""
+        """Libraries that build nested objects also look up what a hint names in text."""
         namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
-        hints = vars(kind).get("__annotations__")
-        for name in _WORD.findall(" ".join(map(_quoted, hints.values())) if type(hints) is dict else ""):
-            if isinstance(found := namespace.get(name), type) and found is not kind and is_user_class(found):
-                self._follow(namespace, (name,))
+        hints = hints_of(kind)
+        self._leniently(tuple(hints.items()))
+        for dotted in _DOTTED.findall(" ".join(map(_quoted, hints.values()))):
+            chain = tuple(dotted.split("."))
+            found = global_of(namespace, chain[0])
+            is_type = isinstance(found, type) and found is not kind and is_user_class(found)
+            if is_type or isinstance(found, typing.TypeAliasType) or (is_user_module(found) and chain[1:]):
+                self._follow(namespace, chain)
+
+    def _alias(self, alias: typing.TypeAliasType) -> None:
+        """It pickles as its name alone."""
+        if self.first_visit(alias, mutable=False):
+            self.write("alias", alias.__name__)
+            with suppress(NameError):
+                self._leniently(alias.__value__)
 
 
 def _members(kind: type) -> list[tuple[str, Any]]:
     """Data in its own order, which code may rely on, then methods by name."""
     members = {name: value for name, value in vars(kind).items() if name not in _CLASS_BOOKKEEPING}
-    if not members.get("__annotations__"):
-        members.pop("__annotations__", None)  # asking for them makes an empty dict
     if members.get("__init__") is object.__init__:
         del members["__init__"]  # put there when a class that implements a protocol is first called
     methods = (FunctionType, property, staticmethod, classmethod)

@@ -143,7 +143,9 @@ def _candidates(statement: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
     stack = [(statement, False)]
     while stack:
         node, surely = stack.pop()
-        if isinstance(node, ast.Constant | ast.JoinedStr):
+        if isinstance(node, ast.TemplateStr):  # no path, though its fields may hold one
+            stack += [(part.value, False) for part in node.values if isinstance(part, ast.Interpolation)]
+        elif isinstance(node, ast.Constant | ast.JoinedStr):
             yield node, surely
             stack += [(part.value, False) for part in getattr(node, "values", ()) if not _is_text(part)]
         elif isinstance(node, ast.expr) and _is_relative_to_here(node):

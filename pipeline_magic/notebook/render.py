@@ -143,14 +143,15 @@ def _import(statement: Statement, items: list[Import]) -> str:
     )
     if is_whole and not for_effect:
         return _text(statement, []).lstrip("\n")
-    parts: list[ast.stmt] = [ast.Import([alias]) for alias in kept]
+    parts: list[ast.stmt] = [ast.Import([alias], node.is_lazy) for alias in kept]
     if isinstance(node, ast.ImportFrom):
-        parts = [ast.ImportFrom(node.module, kept, node.level)]
+        parts = [ast.ImportFrom(node.module, kept, node.level, node.is_lazy)]
     return "\n".join(unparse(part) + "  # noqa: F401" * for_effect for part in parts)
 
 
 def _code_line(text: str) -> str:
-    return next(line for line in text.split("\n") if line.startswith(("import", "from")))
+    lines = (re.sub(r"^lazy\s+", "", line) for line in text.split("\n"))
+    return next(line for line in lines if line.startswith(("import", "from")))
 
 
 def _grouped(imports: list[str]) -> str:

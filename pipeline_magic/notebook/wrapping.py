@@ -118,7 +118,7 @@ class Body:
             index
             for statement in self.statements
             for node in ast.walk(statement.node)
-            if isinstance(node, ast.Constant | ast.JoinedStr)
+            if isinstance(node, ast.Constant | ast.JoinedStr | ast.TemplateStr)
             for index in _continued(node, lines)
         }
         lines = [

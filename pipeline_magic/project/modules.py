@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 import importlib
 import importlib.util
+import inspect
 import linecache
 import os
 import sys
@@ -169,6 +170,8 @@ def _note_bare(spec: ModuleSpec) -> None:
             files = (os.path.join(folder, "__init__.py") for folder in spec.submodule_search_locations or ())
             if own := list(filter(is_user_file, files)):
                 _bare[spec.name] = own
+                # `inspect.getmodule` fails for a module that once had a file and now has none.
+                vars(inspect)["_filesbymodname"].pop(spec.name, None)
 
 
 def install() -> None:

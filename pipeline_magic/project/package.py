@@ -228,4 +228,5 @@ def _imported(node: ast.Import | ast.ImportFrom | ast.Call, home: str) -> list[s
 def _relative(node: ast.ImportFrom, home: str) -> ast.ImportFrom:
     target, here = (node.module or "").split("."), home.split(".")
     shared = next(n for n in range(len(here), -1, -1) if target[:n] == here[:n])
-    return ast.ImportFrom(".".join(target[shared:]) or None, node.names, len(here) - shared + 1)
+    module = ".".join(target[shared:]) or None
+    return ast.ImportFrom(module, node.names, len(here) - shared + 1, node.is_lazy)

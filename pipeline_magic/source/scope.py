@@ -23,7 +23,7 @@ class Use:
 
     chain: Chain
     line: int
-    #: Inside a function's body, so it is looked up when the function is called.
+    #: Inside a function's body or a type hint, so it is looked up later.
     deferred: bool = False
     #: The name may well be undefined: some path binds it first, or it stands in a string.
     optional: bool = False
@@ -160,6 +160,13 @@ class _Visitor(ast.NodeVisitor):
             if node is not None:
                 self.visit(node)
 
+    def hints(self, nodes: Iterable[ast.AST | None]) -> None:
+        """Python evaluates a type hint only when something asks for it."""
+        loads = self.scope.loads
+        start = len(loads)
+        self.each(nodes)
+        loads[start:] = [replace(use, deferred=True) for use in loads[start:]]
+
     def bind(self, name: str | None, scope: _Scope | None = None) -> None:
         scope = scope or self.scope
         if name is None or name in scope.nonlocals:
@@ -234,7 +241,8 @@ class _Visitor(ast.NodeVisitor):
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
         in_function = self.scope.kind == "function"
-        self.each([None if in_function else node.annotation, node.value])
+        self.hints([None if in_function else node.annotation])
+        self.each([node.value])
         if node.value or in_function:
             self.visit(node.target)
 
@@ -299,7 +307,7 @@ class _Visitor(ast.NodeVisitor):
     def visit_FunctionDef(self, node: Function) -> None:
         self.each(node.decorator_list)
         with self.typed(node):
-            self.each([*(arg.annotation for arg in arguments_of(node.args)), node.returns])
+            self.hints([*(arg.annotation for arg in arguments_of(node.args)), node.returns])
             self.function(node.args, node.body)
         self.bind(node.name)
 
@@ -323,16 +331,21 @@ class _Visitor(ast.NodeVisitor):
                 self.each(node.body)
         self.bind(node.name)
 
+    def visit_TypeAlias(self, node: ast.TypeAlias) -> None:
+        with self.typed(node):
+            self.hints([node.value])
+        self.bind(node.name.id)
+
     @contextmanager
-    def typed(self, node: Any) -> Iterator[None]:
+    def typed(self, node: ast.ClassDef | ast.TypeAlias | Function) -> Iterator[None]:
         """Type parameters have a scope of their own."""
-        if not (parameters := getattr(node, "type_params", None)):
+        if not node.type_params:
             yield
             return
         with self.inside("comprehension"):
-            for parameter in parameters:
-                self.bind(parameter.name)
-            self.each(parameters)
+            for parameter in node.type_params:
+                self.bind(parameter.name)  # type: ignore[attr-defined]
+            self.hints(node.type_params)
             yield
 
     def visit_ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> None:

@@ -284,6 +284,73 @@ EDITS = {
         class B: items: list["A"]
         def f(): return typing.get_type_hints(B)["items"].__args__[0].k
     """),
+    "order_of_hints": ("class `B` changed", """
+        class B:
+            <<a|b>>: int
+            <<b|a>>: int
+        def f(): return list(B.__annotations__).index("a") + 1
+    """),
+    "constant_in_a_hint": ("class `B` changed", """
+        from typing import Annotated
+        class B: size: Annotated[int, LIMIT]
+        LIMIT = <<1|2>>
+        def f(): return B.__annotations__["size"].__metadata__[0]
+    """),
+    "hint_beside_an_undefined_one": ("class `A` changed", """
+        from annotationlib import Format, get_annotations
+        class A: k = <<1|2>>
+        class B:
+            item: A
+            other: Unknown
+        def f(): return get_annotations(B, format=Format.FORWARDREF)["item"].k
+    """),
+    "class_in_a_functions_hint": ("class `A` changed", """
+        def h(item: A): pass
+        class A: k = <<1|2>>
+        def f(): return h.__annotations__["item"].k
+    """),
+    "type_alias": ("global `Size` changed", """
+        from typing import Literal
+        type Size = Literal[<<1|2>>] | list[Size]
+        def f(): return Size.__value__.__args__[0].__args__[0]
+    """),
+    "lazy_module": ("helper `h` changed", """
+        lazy from shop import @a
+        def f(): return @a.h()
+        # file: @a
+        def h(): return <<1|2>>
+    """),
+    "lazy_name": ("helper `h` changed", """
+        lazy from shop.@a import h
+        def f(): return h()
+        # file: @a
+        lazy from shop.@b import K
+        def h(): return K * <<1|2>>
+        # file: @b
+        K = 1
+    """),
+    "lazy_submodule": ("helper `h` changed", """
+        lazy import shop.@a
+        def f(): return shop.@a.h()
+        # file: @a
+        def h(): return <<1|2>>
+    """),
+    "lazy_module_beside_a_missing_one": ("global `K` changed", """
+        lazy import not_installed_anywhere
+        K = <<1|2>>
+        def f(): return K or not_installed_anywhere.k
+    """),
+    "frozen_dict": ("global `C` changed", "C = frozendict(k=[<<1|2>>])\ndef f(): return C['k'][0]"),
+    "sentinel": ("global `K` changed", """
+        UNSET, K = sentinel("UNSET"), <<1|2>>
+        def f(k=UNSET): return K if k is UNSET else k
+    """),
+    "template": ("global `K` changed", "K = <<1|2>>\ndef f(): return t'{K}'.values[0]"),
+    "template_as_a_global": ("global `T` changed", "T = t'{<<1|2>>}'\ndef f(): return T.values[0]"),
+    "unpacking_comprehension": ("global `K` changed", """
+        K = <<1|2>>
+        def f(): return {**{"k": K} for _ in [*x for x in [[0]]]}["k"]
+    """),
     "hand_written_cache": ("helper `h` changed", """
         _cache = {}
         def h(key):
@@ -375,6 +442,10 @@ ALWAYS = {
         class C:
             at: object = dataclasses.field(default_factory=datetime.datetime.now)
         def f(): return C().at.year // 2000
+    """),
+    "today_imported_lazily": (DATE, """
+        lazy from time import strftime
+        def f(): return int(strftime('%Y')) // 2000
     """),
     "lock": (
         "global `L` holds a lock, which cannot be fingerprinted",

@@ -152,6 +152,8 @@ def test_the_unmodified_project_gives_kedros_results_also_in_parallel(in_kedro):
     project, expected, items = in_kedro
 
     first = project.run("--parallel", "--workers=2")
+    for seed in "123":
+        assert "parameters changed" not in project.cli("status", env={"PYTHONHASHSEED": seed}).out
     again = call(project, "run", "--json")
 
     assert scores(first) == scores(again) == expected

@@ -23,6 +23,43 @@ class Notebook:
     marked: bool = True
 
 
+DEFERRED = Notebook(
+    "notebooks/deferred.ipynb",
+    [
+        "lazy import statistics, wave\nlazy from fractions import Fraction\nlazy import rates.local",
+        "from dataclasses import dataclass\nfrom typing import TYPE_CHECKING",
+        "if TYPE_CHECKING:\n    from pandas import Series",
+        """
+        @dataclass
+        class Tree[T]:
+            value: T
+            children: Forest[T]
+            parent: Tree | None = None
+
+        def total(tree: Tree, weights: Series | None = None) -> Amount:
+            return tree.value + sum(map(total, tree.children))
+        """,
+        "type Forest[T] = list[Tree[T]]\ntype Amount = int\nLIMITS = frozendict(top=[1, 2], low=[3])",
+        "%%node -> tree\ndef plant() -> Tree:\n    return Tree(1, [Tree(rates.local.VAT, [])])",
+        """
+        %%node -> parts
+        lazy import string
+        template = t'''{total(tree)}
+        {string.digits[:2]}'''
+        parts = [*template.values, *template.strings]
+        """,
+        """
+        %%node parts -> result
+        def report(parts: Forest[str]):
+            limits = [*each for each in LIMITS.values()]
+            return [parts, statistics.mean(limits), str(Fraction(2, 4))]
+        """,
+    ],
+    [[5, "01", "", "\n", ""], 2, "1/2"],
+    files={"src/rates/__init__.py": "", "src/rates/local.py": "VAT = 4"},
+    kept=("lazy import statistics\n", "lazy from fractions import Fraction"),
+)
+
 NAMES = Notebook(
     "notebooks/01 Données brutes.ipynb",
     [
@@ -182,7 +219,7 @@ def result_from_scratch(project, *arguments):
 
 
 @pytest.mark.parametrize(
-    "notebook", [NAMES, HEADERS, MODEL, PATHS, FROM_THE_ROOT], ids=lambda each: each.name
+    "notebook", [DEFERRED, NAMES, HEADERS, MODEL, PATHS, FROM_THE_ROOT], ids=lambda each: each.name
 )
 def test_a_notebook_has_one_meaning(tmp_path, notebook):
     project = Project(tmp_path / "my shop", notebook.marked)
@@ -194,7 +231,18 @@ def test_a_notebook_has_one_meaning(tmp_path, notebook):
 
     project.cli("convert", "--all")
     project.cli("convert", "--all", "--check", env={"PYTHONHASHSEED": "1"})
-    project.process("-m", "ruff", "check", "--isolated", "--no-cache", "--select", "F,E9", "src")
+    project.process(
+        "-m",
+        "ruff",
+        "check",
+        "--isolated",
+        "--no-cache",
+        "--target-version",
+        "py315",
+        "--select",
+        "F,E9",
+        "src",
+    )
     (module,) = (file.read_text("utf-8") for file in project.root.glob("src/*/nodes/[!_]*.py"))
     assert "left_behind" not in module
     assert [text for text in notebook.kept if text not in module] == []

@@ -1,5 +1,7 @@
 """The panel and the markers follow the notebook's cells and the project's files."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.harness import Tagged
@@ -23,7 +25,7 @@ def test_edited_cells_are_marked_and_a_run_uses_them(lab, project):
 
     lab.edit_cell(2, step("a", value="("))
     assert story.run() == []
-    expect(lab.outcome).to_contain_text("An edited cell failed. SyntaxError")
+    expect(lab.outcome).to_contain_text(re.compile("An edited cell failed. .*incomplete input"))
     lab.edit_cell(2, step("a", value="6"))
     assert story.run() == ["a", "b=18"]
 

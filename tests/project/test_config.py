@@ -196,7 +196,7 @@ def test_json_configuration_reads_as_json(project):
     ("name", "text", "message"),
     [
         ("credentials.json", '{\n// hunter2\n"a": 1}', "line 2: .*not valid JSON.*Remove the comment"),
-        ("credentials.json", '{"a": "hunter2",\n}', "a comma follows the last item"),
+        ("credentials.json", '{"a": "hunter2",\n}', "line 1: .*trailing comma"),
         ("credentials.json", '{"a": 1,\n"a": 2}', "twice, at line 1 and line 2"),
         ("credentials.yml", "```yaml\na: hunter2\n```", "line 1: .*code fence"),
         ("credentials.yml", "a:\n\tb: hunter2", "line 2: .*not tabs"),

@@ -237,3 +237,20 @@ def test_a_packages_init_counts_and_its_modules_stay_in_it(project, start_kernel
     (project / "tools/__init__.py").unlink()
     live.why()
     assert live.load("total") == [10]
+
+
+def test_inspect_works_after_a_package_loses_its_init(project):
+    """Kedro's settings call it."""
+    project.write("tools/__init__.py", "")
+    script = """
+import inspect, os, pathlib
+from pipeline_magic.project import modules
+modules.activate(pathlib.Path.cwd())
+import tools
+inspect.getmodule(inspect.currentframe())
+os.remove("tools/__init__.py")
+modules.refresh()
+import tools
+print(tools.__file__, inspect.getmodule(compile("", "elsewhere", "exec"), "elsewhere"))
+"""
+    assert project.process("-c", script).out == "None None\n"

@@ -73,7 +73,7 @@ def killed_after(story, flags, seconds):
         try:
             os.kill(child.pid, signal.SIGSTOP)
             workers = psutil.Process(child.pid).children(recursive=True)
-        except (ProcessLookupError, psutil.NoSuchProcess):
+        except ProcessLookupError, psutil.NoSuchProcess:
             pass
         child.kill()
     child.join()

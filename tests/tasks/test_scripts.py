@@ -118,7 +118,8 @@ def test_a_killed_task_fails_by_name_though_its_child_lives_on(project, env):
     job(
         project,
         """
-        import os, signal, time
+        import os, signal, time, warnings
+        warnings.filterwarnings("ignore", ".*multi-threaded")
         print("so far")
         if not os.fork():
             time.sleep(3)

@@ -36,8 +36,6 @@ def remedy(text: str, line: int) -> str:
 
 
 def json_problem(error: json.JSONDecodeError) -> str:
-    if error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos :].startswith(("}", "]")):
-        return f"a comma follows the last item, before column {error.colno}"
     return f"{error.msg} at column {error.colno}"
 
 

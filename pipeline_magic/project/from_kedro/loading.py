@@ -115,6 +115,7 @@ class KedroConfig(Config):
             loader = settings.CONFIG_LOADER_CLASS(
                 conf_source=str(source), **shared, **settings.CONFIG_LOADER_ARGS
             )
+            _order_files(loader)
             lay_over(loader, self.layout, *self._laid_over)
             context = settings.CONTEXT_CLASS(
                 package_name=self.layout.package,
@@ -165,6 +166,19 @@ def _require_kedro(layout: Layout) -> None:
             "This project imports Kedro, which needs the `kedro` extra. "
             f"Run `pip install 'pipeline-magic[kedro]'`, {other}"
         )
+
+
+def _order_files(loader: Any) -> None:
+    """Kedro merges a folder's files in the order of a set, so `parameters` would differ in each process."""
+    check = getattr(loader, "_check_duplicates", None)
+
+    def in_order(kind: str, by_file: dict[Path, Any]) -> None:
+        for file in sorted(by_file):
+            by_file[file] = by_file.pop(file)
+        check(kind, by_file)  # type: ignore[misc]
+
+    if check:
+        loader._check_duplicates = in_order
 
 
 def _imported_quietly() -> Any:
