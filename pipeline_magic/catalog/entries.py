@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import inspect
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -18,6 +17,7 @@ from pipeline_magic.catalog.foreign import adapt
 from pipeline_magic.catalog.memory import MemoryDataset
 from pipeline_magic.catalog.versions import Version
 from pipeline_magic.errors import suggest
+from pipeline_magic.signatures import argspec_of
 
 TYPES: dict[str, type[AbstractDataset]] = {
     "pandas.CSVDataset": tables.CSVDataset,
@@ -152,8 +152,8 @@ def _check_keys(name: str, options: Mapping[str, Any]) -> None:
 @cache
 def _keys(kind: type) -> tuple[set[str], list[str]]:
     """The keys that a built-in type takes, and those that it needs."""
-    own = inspect.getfullargspec(kind)
-    shared = inspect.getfullargspec(FileDataset).args[2:] if own.varkw else []
+    own = argspec_of(kind)
+    shared = argspec_of(FileDataset).args[2:] if own.varkw else []
     return {*own.args[1:], *shared}, own.args[1 : len(own.args) - len(own.defaults or ())]
 
 

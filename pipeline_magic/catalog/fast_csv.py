@@ -27,7 +27,7 @@ def write(frame: Any, path: Path) -> bool:
             file.write(frame.iloc[:0].to_csv(index=False).encode())
             for start in range(0, len(frame), step):
                 file.write(_lines([_cells(column.slice(start, step), pa) for column in columns], pa))
-    except (pa.ArrowException, TypeError, UnicodeError):
+    except pa.ArrowException, TypeError, UnicodeError:
         return False
     return True
 

@@ -55,7 +55,7 @@ class _Database(AbstractDataset):
             return (
                 "SQLAlchemy knows no such database as its `con` starts with. Fix it, or install the dialect"
             )
-        except (exc.ArgumentError, ValueError):
+        except exc.ArgumentError, ValueError:
             return (
                 "its `con` is not a database URL. That is `DIALECT+DRIVER://`, then `USER:PASSWORD@HOST/NAME`"
             )

@@ -62,6 +62,6 @@ def is_ours(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             properties = archive.read("docProps/core.xml")
-    except (zipfile.BadZipFile, KeyError):
+    except zipfile.BadZipFile, KeyError:
         return False
     return bool(re.search(rf"lastModifiedBy[^>]*>{_MARK}<".encode(), properties))

@@ -19,7 +19,7 @@ def asking(remedy: str) -> Iterator[None]:
     """Around a question. A script has nobody to answer it, nor has a notebook that is run from one."""
     try:
         yield
-    except (click.Abort, NotImplementedError):
+    except click.Abort, NotImplementedError:
         raise DefinitionError(f"There was no answer, so nothing was changed. {remedy}") from None
 
 

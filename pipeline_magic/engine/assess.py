@@ -223,7 +223,7 @@ class Assessor:
             if not is_user_package(package):
                 return digest_plain(self._libraries.versions([package]))
             return self.code.of(resolve(module, name))
-        except (LookupError, ImportError, ValueError):
+        except LookupError, ImportError, ValueError:
             return MISSING
 
 

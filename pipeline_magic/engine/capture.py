@@ -154,7 +154,7 @@ class _Handler(logging.Handler):
             return
         try:
             text = self._capture.masked(f"{record.levelname} {self.format(record)}\n")
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             self.handleError(record)
             return
         streams = list(self._other_streams(record))

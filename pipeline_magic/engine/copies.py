@@ -25,11 +25,7 @@ def of_frame(frame: Any, last: bool) -> Any:
 def copies_on_write(value: Any) -> bool:
     """Cells that hold lists or other objects are shared even by a deep copy of the frame."""
     pandas = sys.modules.get("pandas")
-    if (
-        not pandas
-        or type(value) not in (pandas.DataFrame, pandas.Series)
-        or pandas.__version__.startswith("2.")
-    ):
+    if not pandas or type(value) not in (pandas.DataFrame, pandas.Series):
         return False
     return not any(
         str(dtype) == "object" for dtype in (set(value.dtypes) if value.ndim == 2 else [value.dtype])

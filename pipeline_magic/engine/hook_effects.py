@@ -20,6 +20,7 @@ from pipeline_magic.fingerprint.ownership import is_user_class, is_user_namespac
 from pipeline_magic.fingerprint.pieces import Piece
 from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.graph import Node
+from pipeline_magic.signatures import signature_of
 from pipeline_magic.store.values import describe
 
 # The events that come before a result is saved, each with the argument that holds data.
@@ -184,7 +185,7 @@ def _contents(held: Mapping[str, Any]) -> dict[str, object]:
 
 def _used(function: Any) -> set[str]:
     """The arguments that its body mentions. Hooks often list more than they need."""
-    names = set(inspect.signature(function).parameters)
+    names = set(signature_of(function).parameters)
     code = getattr(function, "__code__", None)
     if code is None or hasattr(function, "__wrapped__") or {"locals", "vars"} & set(code.co_names):
         return names

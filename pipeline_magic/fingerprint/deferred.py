@@ -1,9 +1,9 @@
-"""What Python works out only when it is asked: lazy imports, and a class's type hints."""
+"""What Python works out only when it is asked: lazy imports, and type hints."""
 
 import sys
 from annotationlib import Format, get_annotations
 from contextlib import suppress
-from types import LazyImportType, ModuleType
+from types import FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 
@@ -25,9 +25,9 @@ def import_pending(package: ModuleType) -> None:
                     getattr(package, child)
 
 
-def hints_of(kind: type) -> dict[str, Any]:
-    """The class's own. They come as text if one of them names something that is undefined."""
+def hints_of(owner: type | FunctionType) -> dict[str, Any]:
+    """Its own. They come as text if one of them names something that is undefined."""
     try:
-        return get_annotations(kind)
+        return get_annotations(owner)
     except Exception:
-        return get_annotations(kind, format=Format.STRING)
+        return get_annotations(owner, format=Format.STRING)

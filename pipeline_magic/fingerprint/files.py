@@ -32,7 +32,7 @@ def stamp(path: str | os.PathLike[str]) -> str:
     """Changes whenever the file does: unlike its modification time, its change time cannot be set back."""
     try:
         return _stamp(os.stat(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return MISSING
 
 
@@ -71,7 +71,7 @@ class FileDigests:
             if stat.S_ISDIR(status.st_mode):
                 return digest_plain([(n, self.of(os.path.join(path, n))) for n in visible(os.listdir(path))])
             return self._of_file(path, status) if stat.S_ISREG(status.st_mode) else unique()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return MISSING
         except OSError:
             return unique()

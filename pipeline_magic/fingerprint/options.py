@@ -44,7 +44,7 @@ def changed() -> Iterator[tuple[str, Options]]:
                 for key, default in sorted(dict.items(defaults))
                 if not key.startswith(_OF_THE_SESSION) and now[key] != default
             }
-        except (AttributeError, KeyError):  # not imported, or a version that keeps them elsewhere
+        except AttributeError, KeyError:  # not imported, or a version that keeps them elsewhere
             continue
         if found:
             yield library, found

@@ -61,7 +61,7 @@ def presence(path: str) -> str:
 def status(path: str) -> str:
     try:
         found = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return MISSING
     return f"{found.st_size} {found.st_mtime_ns}"
 
@@ -69,7 +69,7 @@ def status(path: str) -> str:
 def link(path: str) -> str:
     try:
         return digest_plain(os.readlink(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return MISSING
 
 
@@ -77,7 +77,7 @@ def listing(path: str) -> str:
     try:
         with os.scandir(path) as entries:
             return digest_plain(visible(entry.name + os.sep * entry.is_dir() for entry in entries))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return MISSING
 
 

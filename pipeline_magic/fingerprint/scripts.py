@@ -217,5 +217,5 @@ def _parse(path: Path) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return None

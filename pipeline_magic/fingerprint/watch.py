@@ -131,7 +131,7 @@ def _glob(observed: Observed, by: Caller, pattern: Any, _: Any, root: Any, *rest
 
 
 def _matches(observed: Observed, by: Caller, folder: Any, pattern: Any) -> None:
-    pattern = os.fsdecode(pattern)  # from Python 3.13 on, it may be a path
+    pattern = os.fsdecode(pattern)  # it may be a path
     if path_of(observed, by, os.path.join(os.fsdecode(folder), pattern)):
         start = glob.escape(os.path.abspath(os.fsdecode(folder)))
         only_folders = os.sep * pattern.endswith(os.sep)

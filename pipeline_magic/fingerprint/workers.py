@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import os
 import pickle
 import shutil
@@ -17,6 +16,7 @@ from typing import Any
 from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.watch import report, watching
+from pipeline_magic.signatures import signature_of
 
 #: Module, class, and a pattern for the methods that send work to another process.
 POOLS = (
@@ -81,7 +81,7 @@ def sending_watched(method: Callable[..., Any]) -> Callable[..., Any]:
 def starting_watched(initialise: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(initialise)
     def wrapper(*args: Any, **kwargs: Any) -> None:
-        call = inspect.signature(initialise).bind(*args, **kwargs)
+        call = signature_of(initialise).bind(*args, **kwargs)
         if call.arguments.get("initializer"):
             for watch, _ in _watchers():
                 call.arguments["initializer"] = watch(call.arguments["initializer"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
@@ -11,6 +10,7 @@ from pipeline_magic.errors import quoted, suggest
 from pipeline_magic.graph.names import is_parameter, stem
 from pipeline_magic.graph.nodes import Node
 from pipeline_magic.graph.pipelines import Pipeline
+from pipeline_magic.signatures import signature_of
 
 
 def faults(
@@ -103,8 +103,8 @@ def _argument_mismatch(node: Node) -> str | None:
     args, kwargs = node.arguments(dict.fromkeys(node.inputs))
     try:
         # A decorator may add or supply arguments, so the outer signature is the one that counts.
-        signature = inspect.signature(func, follow_wrapped=False)
-    except (TypeError, ValueError):
+        signature = signature_of(func, follow_wrapped=False)
+    except TypeError, ValueError:
         return None
     try:
         signature.bind(*args, **kwargs)

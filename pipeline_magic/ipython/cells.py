@@ -97,7 +97,7 @@ class CellRunner:
     def _execution(self, info: Any) -> _Execution:
         session, source, count = self.session, info.raw_cell, self._shell.execution_count
         metadata = {} if self._stack else self._read_request()
-        place = f"cell [{count - (info.store_history and _counts_early(self._shell))}]"
+        place = f"cell [{count - info.store_history}]"  # the counter has moved on already
         tagged, fault = is_tagged(metadata), None
         if session.in_kernel and not self._stack:
             session.locator.note(source)
@@ -184,8 +184,3 @@ def _registration() -> ast.stmt:
 def _sends_tags(metadata: dict[str, Any]) -> bool:
     """JupyterLab leaves `tags` out when there are none. VS Code sends ids, but never tags."""
     return "tags" in metadata or not str(metadata.get("cellId") or "vscode").startswith("vscode")
-
-
-def _counts_early(shell: Any) -> bool:
-    """IPython 9 moves its counter on before a cell runs, and IPython 8 after."""
-    return bool(shell.execution_count > len(shell.history_manager.input_hist_raw))

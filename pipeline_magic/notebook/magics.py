@@ -62,7 +62,7 @@ def _tree(lines: list[str]) -> ast.Module:
             return tree
     except ValueError as error:
         raise SyntaxError(str(error)) from None
-    except (RecursionError, MemoryError):  # the parser's own stack is full
+    except RecursionError, MemoryError:  # the parser's own stack is full
         pass
     raise TooComplex(
         f"its code is nested deeper than the limit of {MOST_LEVELS} levels. "

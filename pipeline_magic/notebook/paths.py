@@ -102,17 +102,15 @@ class Mover:
                 yield from self._string_edits(node, line, surely)
             elif node.lineno == node.end_lineno:
                 old = line[node.col_offset : node.end_col_offset].decode()
-                # Before Python 3.12, an f-string cannot hold its own kind of quote.
-                quote = "'" if re.search(rb'\bf"', line[: node.col_offset]) else '"'
-                new = self._from_root(node, old, quote)
+                new = self._from_root(node, old)
                 yield Edit(node.lineno, node.col_offset, old, new, old, new)
 
-    def _from_root(self, node: ast.expr, old: str, quote: str) -> str:
+    def _from_root(self, node: ast.expr, old: str) -> str:
         """For an expression that means the working folder, or its parent."""
-        here = f"{quote}{self._prefix}{quote}"
+        here = f'"{self._prefix}"'
         if isinstance(node, ast.Attribute):
             parent = posixpath.normpath(f"{self._prefix}/..")
-            return here if node.attr == "curdir" else f"{quote}{parent}{quote}"
+            return here if node.attr == "curdir" else f'"{parent}"'
         assert isinstance(node, ast.Call)
         if called_name(node) == "getcwd":
             return f"{old.rpartition('.')[0]}.path.abspath({here})"

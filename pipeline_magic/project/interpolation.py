@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 import os
 import re
 import threading
@@ -41,9 +40,6 @@ def interpolated(
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
-    # OmegaConf 2.4 renamed this function, and warns about the old name.
-    is_new = "replace" in inspect.signature(OmegaConf.register_resolver).parameters
-    register: Any = OmegaConf.register_resolver if is_new else OmegaConf.register_new_resolver
     resolvers = {
         "globals": _looking_in(shared, "Add it to conf/base/globals.yml"),
         "runtime_params": _looking_in(overrides, "Pass it with --params"),
@@ -52,7 +48,7 @@ def interpolated(
     _Scales(values, shared).check(keys, places)
     with _RESOLVING:
         for name, resolver in resolvers.items():
-            register(_PREFIX + name, resolver, replace=True)
+            OmegaConf.register_resolver(_PREFIX + name, resolver, replace=True)
         try:
             filler = _Filler(values)
             return {key: filler.filled(key) for key in keys}

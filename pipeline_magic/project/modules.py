@@ -69,7 +69,7 @@ class _Loaded:
     def tree(self) -> ast.Module:
         try:
             return ast.parse(self.source)
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             return ast.Module([], [])
 
     def imported(self) -> set[str]:

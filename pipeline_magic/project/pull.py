@@ -76,7 +76,7 @@ def _manifest(wheel: Path, members: dict[str, bytes]) -> tuple[str, list[str]]:
         manifest = json.loads(members.get(wheels.MANIFEST, b"{}"))
         inputs = [name for name in map(str, manifest.get("inputs", ())) if name.isprintable()]
         return str(manifest.get("module", "")), inputs
-    except (ValueError, AttributeError, TypeError, RecursionError):
+    except ValueError, AttributeError, TypeError, RecursionError:
         raise DefinitionError(f"{wheel} has a damaged {wheels.MANIFEST}. Package it again.") from None
 
 

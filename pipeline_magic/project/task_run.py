@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,6 +24,7 @@ from pipeline_magic.fingerprint.scripts import Composite
 from pipeline_magic.fingerprint.watch import report, watching
 from pipeline_magic.project.task_code import TaskCode
 from pipeline_magic.project.task_watch import ScriptWatch, databases_watched
+from pipeline_magic.signatures import signature_of
 from pipeline_magic.tasks import earlier
 from pipeline_magic.tasks.calls import resolve
 from pipeline_magic.tasks.clients import client_of
@@ -146,7 +146,7 @@ class TaskFunction(Composite):
         if task.on_finish is None:
             return
         hook = resolve(task.on_finish.path)
-        wanted = inspect.signature(hook).parameters
+        wanted = signature_of(hook).parameters
         offered: dict[str, Any] = {"product": task.product, "params": task.params, "upstream": upstream}
         offered = copy.deepcopy(offered) | {"task": task, "client": None}
         with ExitStack() as stack:

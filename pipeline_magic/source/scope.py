@@ -7,7 +7,7 @@ import importlib.util
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from pipeline_magic.source.depth import at_any_depth
 from pipeline_magic.source.strings import names_in_strings

@@ -63,7 +63,7 @@ def describe(value: Any, home: Namespace) -> tuple[Output, pickling.Pickled | No
         return Output(digest_plain(value), summary=type(value).__name__), pickled
     try:
         content = unique() if pickled.lazy else _OutputHasher(home).digest(value)
-    except (Opaque, TooLarge, RecursionError):
+    except Opaque, TooLarge, RecursionError:
         content = _checksum(_framed(pickled.segments))
     references, packages = tuple(sorted(pickled.references)), tuple(sorted(pickled.packages))
     return Output(content, references=references, packages=packages, summary=summary(value)), pickled

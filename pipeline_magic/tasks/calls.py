@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import inspect
 import re
 import traceback
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.errors import DefinitionError, suggest
+from pipeline_magic.signatures import signature_of
 from pipeline_magic.tasks.document import Section
 from pipeline_magic.tasks.task import Call
 
@@ -33,7 +33,7 @@ def resolve(dotted_path: str) -> Callable[..., Any]:
 def load(dotted_path: str, root: Path) -> Callable[..., Any]:
     """As `resolve`, but every failure is a faulty definition."""
     try:
-        inspect.signature(found := resolve(dotted_path))
+        signature_of(found := resolve(dotted_path))
         return found
     except Exception as error:
         cause = explained(error, root)

@@ -43,7 +43,7 @@ class SQLAlchemyClient:
             return
         try:
             url = sqlalchemy.make_url(uri)
-        except (sqlalchemy.exc.ArgumentError, ValueError):
+        except sqlalchemy.exc.ArgumentError, ValueError:
             url = None
         # With a bare @ in the password, its rest would pass for the host and be shown.
         if url is None or "@" in f"{url.host}{url.database if url.host else ''}":

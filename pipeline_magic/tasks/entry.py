@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pipeline_magic.errors import DefinitionError, quoted, suggest
+from pipeline_magic.signatures import signature_of
 from pipeline_magic.tasks import calls, sql_text, upstream
 from pipeline_magic.tasks.document import Section
 from pipeline_magic.tasks.grid import Variant, variants
@@ -130,7 +131,7 @@ class Entry:
 
     def _hook(self) -> Call | None:
         if hook := calls.read_call(self._section, "on_finish", self._root):
-            signature = inspect.signature(self._load(hook.path, "on_finish"))
+            signature = signature_of(self._load(hook.path, "on_finish"))
             given = {name: None for name in _HOOK_ARGUMENTS if name in signature.parameters}
             try:
                 signature.bind(**{**given, **hook.arguments})
@@ -178,7 +179,7 @@ class Entry:
     def _check_arguments(self, function: Callable[..., Any], variant: Variant, has_upstream: bool) -> None:
         given = ["product", *["upstream"] * has_upstream, *variant.params]
         try:
-            inspect.signature(function).bind(**dict.fromkeys(given))
+            signature_of(function).bind(**dict.fromkeys(given))
         except TypeError as error:
             lacks_upstream = "'upstream'" in str(error) and not has_upstream
             remedy = "List its `upstream` tasks here." if lacks_upstream else "Change it, or `params`."

@@ -119,7 +119,7 @@ class Placeholders:
             return subprocess.check_output(
                 ["git", *arguments], cwd=self._root, text=True, stderr=subprocess.DEVNULL
             ).strip()
-        except (OSError, subprocess.CalledProcessError):
+        except OSError, subprocess.CalledProcessError:
             raise DefinitionError(
                 "`git` and `git_hash` need a git repository with a commit. Make one, or set them in env.yaml."
             ) from None
@@ -132,7 +132,7 @@ def _typed(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
         return text
 
 

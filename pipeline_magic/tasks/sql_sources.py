@@ -59,7 +59,7 @@ class SourcesDataset(AbstractDataset):
             sql = sql_text.render(self._task, self._upstream)
             with connected(self._task.client) as (_, connection):
                 found = self._digests(connection, sql)
-        except (DatasetError, DefinitionError):
+        except DatasetError, DefinitionError:
             found = None  # running the task says what is wrong, if anything is
         return {"unknown": uuid.uuid4().hex} if found is None else found
 

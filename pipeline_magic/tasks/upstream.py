@@ -57,7 +57,7 @@ def _cells(source: Path) -> tuple[list[tuple[bool, str]], bool]:
             for cell in notebook["cells"]
             if cell["cell_type"] == "code"
         ], language.lower() == "r"
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise DefinitionError(f"{source.name} is not a valid notebook. Save it again from Jupyter.") from None
 
 
@@ -67,7 +67,7 @@ def _python_names(code: str) -> list[str] | None:
     for count in range(1, len(lines) + 1):
         try:
             statements = ast.parse("\n".join(lines[:count])).body
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             continue
         with suppress(ValueError, TypeError, IndexError, AttributeError):
             value = ast.literal_eval(statements[0].value) or []  # type: ignore[attr-defined]
@@ -88,7 +88,7 @@ def of_function(function: Callable[..., Any]) -> list[str]:
     """Each `upstream["name"]` in its body."""
     try:
         code = inspect.getsource(function)
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return []
     tree = ast.parse(f"if 1:\n{code}" if code[0].isspace() else code)
     found = []

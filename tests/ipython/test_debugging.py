@@ -22,8 +22,7 @@ def test_a_failure_shows_the_users_lines_and_the_debugger_lands_there(kernel):
         assert "----> 4     return 1 / count" in failure.text
         assert "Fix `divide`" in failure.text
         assert "pipeline_magic/" not in failure.text
-        # IPython 8 shows its own frame for every line magic.
-        assert "site-packages" not in failure.text.replace("site-packages/IPython/core/interactiveshell", "")
+        assert "site-packages" not in failure.text
     assert "(['x', 'y'], 0)" in debug(kernel, "p rows, count")
     kernel.run("import inspect")
     assert kernel.value("inspect.getsource(divide)").strip() == FAILING.partition("\n")[2]

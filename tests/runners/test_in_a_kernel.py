@@ -271,6 +271,25 @@ def test_independent_nodes_run_at_the_same_time(notebook):
 
 
 @on_other_processes
+def test_workers_have_hints_aliases_and_lazy_imports(notebook):
+    notebook.cells(
+        "lazy import statistics\nfrom dataclasses import dataclass\ntype Size = list[int]",
+        "class Row:\n    name: str\n    size: Size",
+        "@dataclass\nclass Link:\n    to: Link | None = None",
+        "UNSET = sentinel('UNSET')",
+        "%%node\ndef columns() -> Unimported: return list(Row.__annotations__), str(Size.__value__)",
+        "%%node\ndef middle(columns: Unimported, n=3): return statistics.mean([1, n]), Link(Link()).to.to",
+        "%%node\ndef unset(value=UNSET): return value is UNSET",
+    )
+    done = notebook.go()
+
+    assert notebook.load("columns") == (["name", "size"], "list[int]")
+    assert (notebook.load("middle"), notebook.load("unset")) == ((2, None), True)
+    assert "runs in this process" not in done.text
+    assert notebook.go().ran == []
+
+
+@on_other_processes
 def test_what_cannot_be_pickled_is_named_and_its_nodes_still_run(notebook):
     notebook.cells(
         "import threading",

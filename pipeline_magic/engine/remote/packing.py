@@ -14,13 +14,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, ForwardRef, NamedTuple, TypeAliasType
 
 import cloudpickle
 
 from pipeline_magic.engine.remote.messages import Unfit
 from pipeline_magic.fingerprint import seeds
 from pipeline_magic.fingerprint.code import resolve
+from pipeline_magic.fingerprint.deferred import hints_of
 from pipeline_magic.fingerprint.ownership import is_user_module
 from pipeline_magic.fingerprint.pieces import Namespace
 from pipeline_magic.fingerprint.setup import LiveNotebook, setup_statements
@@ -139,7 +140,37 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _cached, (value.__wrapped__, value.cache_parameters())
         elif library := seeds.library_of(value):
             return seeds.global_generator, (library,)
-        return super().reducer_override(value)
+        elif type(value) is ForwardRef:
+            return ForwardRef, (value.__forward_arg__,)  # without all of its module
+        elif type(value) is TypeAliasType and value.__module__ == MAIN:
+            return _alias, (value.__name__, value.__value__, value.__type_params__)
+        elif type(value) is sentinel and value.__module__ == MAIN:
+            return _sentinel, (value.__name__,)
+        return self._with_hints(value)
+
+    def _with_hints(self, value: Any) -> Any:
+        """cloudpickle fails at a function's hint that names something undefined, and drops a class's."""
+        try:
+            reduced = super().reducer_override(value)
+        except NameError:
+            value.__annotations__ = hints_of(value)
+            return super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and "__annotate_func__" in vars(value):
+            members, _ = reduced[2]
+            members["__annotations__"] = hints_of(value)
+        return reduced
+
+
+def _alias(name: str, value: Any, parameters: Any) -> Any:
+    make: Any = TypeAliasType
+    return make(name, value, type_params=parameters)
+
+
+@functools.cache
+def _sentinel(name: str) -> Any:
+    made = sentinel(name)
+    made.__module__ = MAIN
+    return made
 
 
 def _cached(function: FunctionType, options: dict[str, Any]) -> Any:

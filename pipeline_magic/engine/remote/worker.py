@@ -165,7 +165,7 @@ def _or_unfit(what: str) -> Iterator[None]:
     """Nothing of the node has run yet, so it can still run elsewhere."""
     try:
         yield
-    except (Unfit, Lost):
+    except Unfit, Lost:
         raise
     except Exception as error:
         raise Unfit(f"a worker could not {what} ({type(error).__name__}: {error})") from None

@@ -34,7 +34,7 @@ def kedros_node(node: Node) -> Any:
     options = {"name": node.given_name, "namespace": node.namespace, "confirms": list(node.confirms)}
     try:
         return KedroNode(node.func, node.input_wiring, node.output_wiring, tags=node.tags, **options)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return node
 
 

@@ -192,5 +192,5 @@ def _absent(name: str) -> str:
 def _literal(node: ast.expr) -> object:
     try:
         return ast.literal_eval(node)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return _DYNAMIC

@@ -45,7 +45,7 @@ def _statements(cells: Iterable[str]) -> Iterator[ast.stmt]:
     for cell in cells:
         try:
             tree = ast.parse(_MAGIC.sub("magic()", _HARMLESS_MAGIC.sub("", cell)))
-        except (SyntaxError, ValueError, RecursionError):
+        except SyntaxError, ValueError, RecursionError:
             return
         yield from tree.body
 

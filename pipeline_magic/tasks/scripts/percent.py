@@ -40,7 +40,7 @@ def _metadata(header: str) -> dict[str, Any] | None:
         is_percent = (
             options.get("text_representation", {"format_name": "percent"})["format_name"] == "percent"
         )
-    except (yaml.YAMLError, AttributeError, KeyError, TypeError):
+    except yaml.YAMLError, AttributeError, KeyError, TypeError:
         return None
     usual = {"text_representation", "formats", "cell_metadata_filter", "notebook_metadata_filter"}
     return metadata if is_percent and usual.issuperset(options) else None
