@@ -1,21 +1,18 @@
 """Decorators for a node's function, or for `.decorate()`."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
-P = ParamSpec("P")
-T = TypeVar("T")
+lazy import psutil
+
 _log = logging.getLogger(__name__)
 _SAMPLE_SECONDS = 0.01
 
 
-def log_time(func: Callable[P, T]) -> Callable[P, T]:
+def log_time[**P, T](func: Callable[P, T]) -> Callable[P, T]:
     """Log how long each call takes."""
 
     @functools.wraps(func)
@@ -29,13 +26,12 @@ def log_time(func: Callable[P, T]) -> Callable[P, T]:
     return timed
 
 
-def mem_profile(func: Callable[P, T]) -> Callable[P, T]:
+def mem_profile[**P, T](func: Callable[P, T]) -> Callable[P, T]:
     """Log the most memory that the process held during each call, sampled every 10 ms."""
 
     @functools.wraps(func)
     def profiled(*args: P.args, **kwargs: P.kwargs) -> T:
         __tracebackhide__ = True
-        import psutil
 
         process, done = psutil.Process(), threading.Event()
         sizes = [process.memory_info().rss]

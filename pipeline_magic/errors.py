@@ -1,8 +1,7 @@
 """The errors that users meet. Each names the place, the cause and the remedy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
+lazy import difflib
 
 
 class PipelineMagicError(Exception):
@@ -45,8 +44,6 @@ def refuse(problems: Iterable[str]) -> None:
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence with the nearest valid name, to append to a message; empty if nothing is near."""
-    import difflib
-
     folded = {candidate.casefold(): candidate for candidate in known if candidate != name}
     # A shared `params:` says nothing about nearness.
     prefix = "params:" if name.startswith("params:") else ""

@@ -1,7 +1,5 @@
 """What `kedro.io` has, under the names of every generation."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

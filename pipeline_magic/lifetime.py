@@ -1,7 +1,5 @@
 """Ending a worker process, and all that it started."""
 
-from __future__ import annotations
-
 import os
 import threading
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Replacing a file, or the files of a folder, all or nothing."""
 
-from __future__ import annotations
-
 import filecmp
 import os
 import shutil

@@ -1,7 +1,5 @@
 """What every dataset does."""
 
-from __future__ import annotations
-
 import logging
 import shlex
 from abc import ABC, abstractmethod

@@ -1,11 +1,13 @@
 """One table from a generator's chunks, with one chunk in memory at a time where the format allows."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+lazy import pandas as pd
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from pipeline_magic.errors import DatasetError, quoted
 
@@ -32,7 +34,6 @@ def _has_labels(frame: Any) -> bool:
 
 
 def joined(chunks: Iterable[Any]) -> Any:
-    import pandas as pd
 
     frames = list(aligned(chunks))
     return pd.concat(frames, ignore_index=not any(map(_has_labels, frames)))
@@ -50,9 +51,6 @@ def write_parquet(
     chunks: Iterable[Any], path: Path, index: bool | None = None, compression: str | None = "snappy"
 ) -> None:
     """A later chunk may widen a column's type, so the chunks wait on disk until all types are known."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         schemas: list[Any] = []
         for chunk in aligned(chunks):

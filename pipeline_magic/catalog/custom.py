@@ -1,7 +1,5 @@
 """Kedro's building blocks for a dataset class of one's own."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections.abc import Callable, Iterable

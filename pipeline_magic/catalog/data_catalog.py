@@ -1,7 +1,5 @@
 """Datasets by name."""
 
-from __future__ import annotations
-
 import builtins
 import re
 import sys
@@ -168,7 +166,7 @@ class DataCatalog:
         return ()
 
     def get(self, name: str) -> AbstractDataset | None:
-        return self[name] if name in self else None  # noqa: SIM401
+        return self[name] if name in self else None
 
     def add(self, name: str, dataset: Any, replace: bool = False) -> None:
         if not replace and (name in self._given or name in self._config):

@@ -1,7 +1,5 @@
 """From a catalog entry, as people type it, to a dataset."""
 
-from __future__ import annotations
-
 import importlib
 import re
 from collections.abc import Mapping

@@ -1,10 +1,13 @@
 """`to_csv(index=False)` for ordinary frames: the same bytes, formatted a column at a time by Arrow."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any
+
+lazy import numpy as np
+lazy import pandas as pd
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 _WORTH_IT_ROWS = 2000
 _BATCH_CELLS = 1_000_000
@@ -14,8 +17,6 @@ _AWKWARD = r"[\r\x00]"
 
 def write(frame: Any, path: Path) -> bool:
     """Returns False, whatever it wrote, for a frame that pandas has to write."""
-    import pandas as pd
-    import pyarrow as pa
 
     is_table = type(frame) is pd.DataFrame and frame.shape[1] > 1 and frame.columns.nlevels == 1
     if not is_table or len(frame) < _WORTH_IT_ROWS or path.suffix != ".csv" or os.linesep != "\n":
@@ -48,7 +49,6 @@ def _values(column: Any, pd: Any, pa: Any) -> Any:
 
 
 def _cells(values: Any, pa: Any) -> Any:
-    import pyarrow.compute as pc
 
     values = values.combine_chunks()
     if pa.types.is_boolean(values.type):
@@ -69,9 +69,6 @@ def _cells(values: Any, pa: Any) -> Any:
 
 def _as_python_writes(values: Any, texts: Any, pa: Any) -> Any:
     """Both give the shortest digits. They differ in when they use exponents, and in the `.0`."""
-    import numpy as np
-    import pyarrow.compute as pc
-
     numbers = values.to_numpy(zero_copy_only=False)
     size = np.abs(numbers)
     texts = pc.if_else(numbers == np.floor(numbers), pc.binary_join_element_wise(texts, ".0", ""), texts)
@@ -82,7 +79,6 @@ def _as_python_writes(values: Any, texts: Any, pa: Any) -> Any:
 
 
 def _lines(columns: list[Any], pa: Any) -> Any:
-    import pyarrow.compute as pc
 
     rows = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
     lines = pc.binary_join_element_wise(rows, "\n", "")

@@ -1,11 +1,15 @@
 """Matplotlib and Plotly figures."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+lazy import matplotlib.pyplot as plt
+lazy import plotly.express
+lazy import plotly.io
+lazy from matplotlib.backend_bases import FigureCanvasBase
+lazy from matplotlib.figure import Figure
 
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.partitions import inside, is_hidden
@@ -54,9 +58,6 @@ class MatplotlibDataset(FileDataset):
             self._write_one(figure, inside(path, name))
 
     def _write_one(self, data: Any, path: Path) -> None:
-        import matplotlib.pyplot as plt
-        from matplotlib.backend_bases import FigureCanvasBase
-        from matplotlib.figure import Figure
 
         # `frame.plot()` gives axes, and Kedro's examples return pyplot itself.
         figure = plt.gcf() if data is plt else getattr(data, "figure", data)
@@ -79,7 +80,6 @@ class PlotlyJSONDataset(FileDataset):
         return ("plotly",)
 
     def read(self, path: Path) -> Any:
-        import plotly.io
 
         return plotly.io.from_json(path.read_text("utf-8"), **self.load_args)
 
@@ -97,7 +97,6 @@ class PlotlyDataset(PlotlyJSONDataset):
         self.plotly_args = dict(plotly_args)
 
     def write(self, data: Any, path: Path) -> None:
-        import plotly.express
 
         args = self.plotly_args
         figure = getattr(plotly.express, args["type"])(data, **args.get("fig", {}))

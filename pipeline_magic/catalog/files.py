@@ -1,7 +1,5 @@
 """Datasets that are one file or one folder: local or remote, plain or versioned."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile
@@ -9,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from pipeline_magic.catalog import secrets
 from pipeline_magic.catalog.atomic import commit, drafting
@@ -19,7 +17,7 @@ from pipeline_magic.catalog.versions import Version, new_stamps, none_saved, req
 from pipeline_magic.errors import DatasetError, suggest
 
 #: Called with each file that is in the way, and the draft that takes its place. To remove it, that is empty.
-BeforeReplacing: TypeAlias = Callable[[Path, Path], None] | None
+type BeforeReplacing = Callable[[Path, Path], None] | None
 
 
 class FileDataset(AbstractDataset):

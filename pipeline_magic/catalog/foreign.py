@@ -1,7 +1,5 @@
 """Any object with Kedro's dataset interface, as one of our datasets. Kedro is not imported for this."""
 
-from __future__ import annotations
-
 import copy
 import glob
 import os

@@ -1,7 +1,5 @@
 """What defines a dataset that was made in Python, wherever the project lies."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import Path, PurePath

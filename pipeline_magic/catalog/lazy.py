@@ -1,12 +1,12 @@
 """Partitions that a node gives as functions. They are its code, so they have to run while it is watched."""
 
-from __future__ import annotations
-
 import pickle
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+lazy import cloudpickle
 
 
 class Spool:
@@ -25,7 +25,6 @@ class Spool:
         }
 
     def _add(self, value: Any) -> _Computed:
-        import cloudpickle
 
         start = self.file.seek(0, 2)
         self.file.write(cloudpickle.dumps(value))

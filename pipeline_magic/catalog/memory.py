@@ -1,7 +1,5 @@
 """A dataset that lives in this process."""
 
-from __future__ import annotations
-
 import copy
 import enum
 from typing import Any

@@ -1,17 +1,18 @@
 """Files that hold a Python object: JSON, YAML, pickle and text."""
 
-from __future__ import annotations
-
 import importlib
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, ClassVar, cast
 
+lazy import yaml
+
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.untidy import documents
 from pipeline_magic.catalog.untidy.remedies import codec, decoding
 from pipeline_magic.errors import DatasetError
+lazy from pipeline_magic.catalog import yaml_checks
 
 
 class _Document(FileDataset):
@@ -56,9 +57,6 @@ class YAMLDataset(_Document):
     save_defaults: ClassVar[Mapping[str, Any]] = {"default_flow_style": False}
 
     def read(self, path: Path) -> Any:
-        import yaml
-
-        from pipeline_magic.catalog import yaml_checks
 
         text = self._text(path)
         try:
@@ -71,7 +69,6 @@ class YAMLDataset(_Document):
             raise documents.syntax_error("YAML", text, line, str(error.problem)) from None
 
     def write(self, data: Any, path: Path) -> None:
-        import yaml
 
         # Only what `read` can give back is written.
         with self._writer(path) as file:

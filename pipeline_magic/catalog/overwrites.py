@@ -1,18 +1,15 @@
 """Letting a run keep what a save is about to overwrite in a remote store."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TypeAlias
 
 #: For each place that the save touches and that exists, a text that changes with its content.
-Stamps: TypeAlias = Callable[[], Mapping[str, str]]
+type Stamps = Callable[[], Mapping[str, str]]
 #: Copies what is at one of those places to a local file.
-Fetch: TypeAlias = Callable[[str, Path], None]
-Keeper: TypeAlias = Callable[[Stamps, Fetch], AbstractContextManager[None]]
+type Fetch = Callable[[str, Path], None]
+type Keeper = Callable[[Stamps, Fetch], AbstractContextManager[None]]
 
 _keeper: ContextVar[Keeper | None] = ContextVar("keeper", default=None)
 

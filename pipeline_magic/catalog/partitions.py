@@ -1,7 +1,5 @@
 """A folder of files of one type, as a dict by file name."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections.abc import Iterator, Mapping
@@ -14,6 +12,7 @@ from pipeline_magic.catalog.base import AbstractDataset
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.catalog.remote import Remote, digest_in
 from pipeline_magic.errors import DatasetError
+lazy from pipeline_magic.catalog.entries import build, normalised
 
 
 def inside(folder: Path, name: Any) -> Path:
@@ -67,7 +66,6 @@ class PartitionedDataset(FileDataset):
         save_lazily: bool = True,
         **options: Any,
     ) -> None:
-        from pipeline_magic.catalog.entries import normalised
 
         super().__init__(os.fspath(path).rstrip("/"), **options)
         self.member = normalised(dataset if isinstance(dataset, Mapping) else {"type": dataset})
@@ -76,7 +74,6 @@ class PartitionedDataset(FileDataset):
         self.holds_objects = self._sample().holds_objects
 
     def _member(self, path: str | Path) -> AbstractDataset:
-        from pipeline_magic.catalog.entries import build
 
         files = {"open_args_load": self.open_load, "open_args_save": self.open_save, **self._fs_args}
         shared = {"credentials": self._credentials, "fs_args": {k: v for k, v in files.items() if v != {}}}

@@ -1,7 +1,5 @@
 """Entries whose names have placeholders, such as `{name}_csv`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache

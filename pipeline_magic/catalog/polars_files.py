@@ -1,10 +1,10 @@
 """Files that hold a Polars frame."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+lazy import polars as pl
 
 from pipeline_magic.catalog.files import FileDataset
 from pipeline_magic.errors import DatasetError
@@ -25,7 +25,6 @@ class EagerPolarsDataset(FileDataset):
         return ("polars",)
 
     def read(self, path: Path) -> Any:
-        import polars as pl
 
         # An open file, since Polars would map a path into memory or take it for a glob.
         with open(path, "rb") as file:
@@ -35,7 +34,6 @@ class EagerPolarsDataset(FileDataset):
         getattr(_collected(data), f"write_{self.file_format}")(path, **self.save_args)
 
     def write_chunks(self, chunks: Iterator[Any], path: Path) -> None:
-        import polars as pl
 
         self.write(pl.concat(map(_collected, chunks), how="vertical_relaxed"), path)
 
@@ -49,7 +47,6 @@ class LazyPolarsDataset(EagerPolarsDataset):
     formats = _FORMATS[:4]
 
     def read(self, path: Path) -> Any:
-        import polars as pl
 
         return getattr(pl, f"scan_{self.file_format}")(path, **self.load_args)
 
@@ -61,7 +58,6 @@ class LazyPolarsDataset(EagerPolarsDataset):
 
 
 def _collected(data: Any) -> Any:
-    import polars as pl
 
     if not isinstance(data, pl.DataFrame | pl.LazyFrame):
         kind = f"{type(data).__module__.partition('.')[0]} {type(data).__name__}"

@@ -1,7 +1,5 @@
 """A file that a task writes by itself, as a dataset."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

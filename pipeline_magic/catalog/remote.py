@@ -1,12 +1,12 @@
 """A file or folder behind a URL, through fsspec. Datasets read and write a local copy."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+lazy import fsspec
 
 from pipeline_magic.catalog.atomic import files_in
 from pipeline_magic.catalog.base import needs_package
@@ -26,7 +26,6 @@ def is_web_address(url: str) -> bool:
 
 
 def missing_driver(url: str) -> str | None:
-    import fsspec
 
     protocol = url.partition("://")[0].rpartition("::")[2]
     try:
@@ -43,7 +42,6 @@ class Remote:
     """Made anew for each load and save, so that nothing is read from a listing that fsspec kept."""
 
     def __init__(self, url: str, storage: Mapping[str, Any]) -> None:
-        import fsspec
 
         self._is_web = is_web_address(url)
         self._scheme = f"{url.partition('://')[0]}://"

@@ -1,7 +1,5 @@
 """Keeping credentials out of what people read."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -1,11 +1,12 @@
 """Tables and queries in a database, through SQLAlchemy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+lazy import pandas as pd
+lazy from sqlalchemy import NullPool, create_engine, exc, inspect, literal, make_url, select, table
 
 from pipeline_magic.catalog import chunked, secrets
 from pipeline_magic.catalog.base import AbstractDataset, a_frame, needs_package, some_chunks
@@ -45,7 +46,6 @@ class _Database(AbstractDataset):
         return secrets.redacted(text, self._credentials)
 
     def obstacle(self) -> str | None:
-        from sqlalchemy import exc, make_url
 
         try:
             make_url(self._credentials["con"]).get_dialect().import_dbapi()
@@ -62,7 +62,6 @@ class _Database(AbstractDataset):
         return None
 
     def _sqlite_file(self) -> Path | None:
-        from sqlalchemy import make_url
 
         url = make_url(self._credentials["con"])
         name = url.database if url.get_backend_name() == "sqlite" else None
@@ -70,7 +69,6 @@ class _Database(AbstractDataset):
 
     @contextmanager
     def _transaction(self, writes: bool = False) -> Iterator[Any]:
-        from sqlalchemy import NullPool, create_engine, make_url
 
         options: dict[str, Any] = {key: value for key, value in self._credentials.items() if key != "con"}
         url = make_url(self._credentials["con"])
@@ -115,7 +113,6 @@ class SQLTableDataset(_Database):
         return "table " + ".".join(filter(None, [self.load_args["schema"], self.table_name]))
 
     def _is_there(self, connection: Any, args: Mapping[str, Any]) -> bool:
-        from sqlalchemy import inspect
 
         return bool(inspect(connection).has_table(self.table_name, args["schema"]))
 
@@ -126,7 +123,6 @@ class SQLTableDataset(_Database):
             return self._is_there(connection, self.load_args)
 
     def load(self) -> Any:
-        import pandas as pd
 
         with self._transaction() as connection:
             if not self._is_there(connection, self.load_args):
@@ -140,8 +136,6 @@ class SQLTableDataset(_Database):
 
     def export(self, file: Path) -> None:
         """The whole table as CSV, whatever `load_args` leave out."""
-        import pandas as pd
-
         with self._transaction() as connection:
             frame = pd.read_sql_table(self.table_name, connection, schema=self.save_args["schema"])
         frame.to_csv(file, index=False)
@@ -167,7 +161,6 @@ class SQLTableDataset(_Database):
                 args["if_exists"] = "append"
 
     def _has_rows(self, connection: Any) -> bool:
-        from sqlalchemy import literal, select, table
 
         any_row = select(literal(1)).select_from(table(self.table_name, schema=self.save_args["schema"]))
         return self._is_there(connection, self.save_args) and bool(connection.scalar(any_row.limit(1)))
@@ -204,7 +197,6 @@ class SQLQueryDataset(_Database):
         return self._file().location() if self.filepath else ""
 
     def load(self) -> Any:
-        import pandas as pd
 
         query = self.sql or self._file().load()
         # Without this, a driver takes the % of `LIKE 'a%'` for a placeholder.

@@ -1,13 +1,13 @@
 """Files that hold a pandas frame."""
 
-from __future__ import annotations
-
 import csv
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
+
+lazy import pandas as pd
 
 from pipeline_magic.catalog import chunked, fast_csv, workbooks
 from pipeline_magic.catalog.base import a_frame
@@ -40,7 +40,6 @@ class CSVDataset(TableDataset):
     save_defaults: ClassVar[Mapping[str, Any]] = {"index": False}
 
     def read(self, path: Path) -> Any:
-        import pandas as pd
 
         args = self._read_args()
         with decoding(args):
@@ -97,7 +96,6 @@ class ExcelDataset(TableDataset):
         return ("pandas", "python_calamine" if engine == "calamine" else engine)
 
     def read(self, path: Path) -> Any:
-        import pandas as pd
 
         if not path.stat().st_size:
             raise DatasetError("the file is empty")
@@ -131,7 +129,6 @@ class ParquetDataset(TableDataset):
         return ("pandas", "pyarrow")
 
     def read(self, path: Path) -> Any:
-        import pandas as pd
 
         return pd.read_parquet(path, **self.load_args)
 
@@ -149,7 +146,6 @@ class ParquetDataset(TableDataset):
 
 class JSONTableDataset(TableDataset):
     def read(self, path: Path) -> Any:
-        import pandas as pd
 
         args = self._read_args()
         with decoding(args):

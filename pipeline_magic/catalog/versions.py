@@ -1,7 +1,5 @@
 """Kedro's layout of versions: FILEPATH/2024-05-01T12.30.00.000Z/FILENAME."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta

@@ -1,12 +1,12 @@
 """Saving workbooks, and knowing one that we saved."""
 
-from __future__ import annotations
-
 import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+lazy import pandas as pd
 
 from pipeline_magic.catalog.base import a_frame
 from pipeline_magic.errors import DatasetError
@@ -18,8 +18,6 @@ _MARK = "pipeline-magic"
 
 def write(sheets: Mapping[str, Any], path: Path, options: Mapping[str, Any], args: Mapping[str, Any]) -> None:
     """`options` go to `ExcelWriter`, and `args` to `to_excel`."""
-    import pandas as pd
-
     for frame in sheets.values():
         _refuse_long_text(pd.DataFrame(a_frame(frame.data if type(frame).__name__ == "Styler" else frame)))
     with pd.ExcelWriter(path, **options) as writer:

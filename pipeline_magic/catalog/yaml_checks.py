@@ -1,7 +1,5 @@
 """What is refused in YAML before it is built: too much nesting, alias bombs, and no-break spaces."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,20 +1,17 @@
 """`cache`: the stored results."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from pipeline_magic.cli.host import Host
 from pipeline_magic.cli.run import env_option, json_option, json_output, notebooks_argument
-
-if TYPE_CHECKING:
-    from pipeline_magic.store import Store
+lazy from pipeline_magic.project.layout import parse_size
+lazy from pipeline_magic.store import Store, upkeep
+lazy from pipeline_magic.views.reports import size
 
 
 @click.group()
@@ -24,7 +21,6 @@ def cache() -> None:
 
 @contextmanager
 def _store(host: Host) -> Iterator[Store]:
-    from pipeline_magic.store import Store
 
     layout = host.context().layout
     with closing(Store(layout.root, layout.size_cap)) as store:
@@ -36,9 +32,6 @@ def _store(host: Host) -> Iterator[Store]:
 @click.pass_obj
 def info(host: Host, /, as_json: bool) -> None:
     """Show where the store is and how large."""
-    from pipeline_magic.store import upkeep
-    from pipeline_magic.views.reports import size
-
     with json_output(host, as_json) as write, _store(host) as store:
         usage = upkeep.usage(store)
         if write:
@@ -57,10 +50,6 @@ def info(host: Host, /, as_json: bool) -> None:
 @click.pass_obj
 def prune(host: Host, /, max_size: str | None) -> None:
     """Drop all but each node's latest result."""
-    from pipeline_magic.project.layout import parse_size
-    from pipeline_magic.store import upkeep
-    from pipeline_magic.views.reports import size
-
     with _store(host) as store:
         cap = parse_size(max_size, "--max-size") if max_size else store.size_cap
         before = upkeep.usage(store).size
@@ -74,9 +63,6 @@ def prune(host: Host, /, max_size: str | None) -> None:
 @click.pass_obj
 def clear(host: Host, /) -> None:
     """Drop every stored result, and the files in replaced/. Catalog datasets stay."""
-    from pipeline_magic.store import upkeep
-    from pipeline_magic.views.reports import size
-
     with _store(host) as store:
         usage = upkeep.usage(store)
         upkeep.clear(store)

@@ -1,19 +1,16 @@
 """`catalog`: the datasets, and their versions."""
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from pipeline_magic.cli.host import Host
 from pipeline_magic.cli.run import env_option, json_option, json_output, notebooks_argument
 from pipeline_magic.errors import DefinitionError, suggest
-
-if TYPE_CHECKING:
-    from pipeline_magic.project.catalog_view import CatalogView
+lazy from pipeline_magic.project.catalog_view import CatalogView
+lazy from pipeline_magic.project.request import Request
+lazy from pipeline_magic.views.reports import catalog_table
 
 
 @click.group()
@@ -22,8 +19,6 @@ def catalog() -> None:
 
 
 def _view(host: Host, notebooks: tuple[Path, ...], env: str | None) -> CatalogView:
-    from pipeline_magic.project.catalog_view import CatalogView
-    from pipeline_magic.project.request import Request
 
     return CatalogView(host.context(notebooks), Request.of(notebooks=notebooks, env=env))
 
@@ -35,8 +30,6 @@ def _view(host: Host, notebooks: tuple[Path, ...], env: str | None) -> CatalogVi
 @click.pass_obj
 def list_datasets(host: Host, /, notebooks: tuple[Path, ...], env: str | None, as_json: bool) -> None:
     """Show each dataset's type, where it is, and the node that makes it."""
-    from pipeline_magic.views.reports import catalog_table
-
     with json_output(host, as_json) as write:
         view = _view(host, notebooks, env)
         if write:

@@ -1,13 +1,12 @@
 """`convert`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
 
 from pipeline_magic.cli.host import CheckFailed, Host
 from pipeline_magic.cli.run import notebooks_argument
+lazy from pipeline_magic.project import convert as project
 
 
 @click.command()
@@ -31,8 +30,6 @@ def convert(
     target: str | None,
 ) -> None:
     """Export notebooks as modules, from their saved files and without running them."""
-    from pipeline_magic.project import convert as project
-
     if everything == bool(notebooks):
         raise click.UsageError("Name the notebooks to export, or pass --all.")
     context = host.context(notebooks)

@@ -1,21 +1,18 @@
 """Where a command runs. `%pipeline` supplies a host of its own."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import traceback
 
 from pipeline_magic.errors import PipelineMagicError
-
-if TYPE_CHECKING:
-    from pipeline_magic.engine.events import Listener, RunResult
-    from pipeline_magic.project.context import Context
-    from pipeline_magic.project.overview import Overview
-    from pipeline_magic.views.table import Table
+lazy from pipeline_magic.engine.events import Listener, RunResult
+lazy from pipeline_magic.project.context import Context, load_context
+lazy from pipeline_magic.project.overview import Overview
+lazy from pipeline_magic.views.progress import TerminalProgress, has_colour
+lazy from pipeline_magic.views.table import Table
 
 
 class CheckFailed(PipelineMagicError):
@@ -28,7 +25,6 @@ class Host:
     shows_pictures = False
 
     def context(self, notebooks: Sequence[Path] = ()) -> Context:
-        from pipeline_magic.project.context import load_context
 
         # Nobody is there to close a figure's window.
         os.environ.setdefault("MPLBACKEND", "Agg")
@@ -36,12 +32,10 @@ class Host:
         return load_context(os.path.commonpath(folders) if folders else ".")
 
     def listener(self, tabulate: Callable[[RunResult], Table]) -> Listener:
-        from pipeline_magic.views.progress import TerminalProgress
 
         return TerminalProgress(tabulate)
 
     def show(self, table: Table) -> None:
-        from pipeline_magic.views.progress import has_colour
 
         print(table.text(has_colour(sys.stdout)))
 
@@ -51,8 +45,6 @@ class Host:
 
     def fail(self, error: BaseException) -> None:
         """A node failed."""
-        import traceback
-
         if isinstance(error, PipelineMagicError):
             print(f"Error: {error}", file=sys.stderr)
         else:

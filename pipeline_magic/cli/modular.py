@@ -1,7 +1,5 @@
 """`pipeline`: modular pipelines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +9,10 @@ from pipeline_magic.cli.host import Host
 from pipeline_magic.cli.projects import asking
 from pipeline_magic.cli.run import json_option, json_output
 from pipeline_magic.errors import DefinitionError, quoted, suggest
+lazy from pipeline_magic.project import modular
+lazy from pipeline_magic.project.package import package as build_wheel
+lazy from pipeline_magic.project.pull import pull as unpack_wheel
+lazy from pipeline_magic.views.table import Table
 
 
 @click.group()
@@ -29,8 +31,6 @@ def _show_notes(notes: Iterable[str]) -> None:
 @click.pass_obj
 def create(host: Host, /, name: str, skip_config: bool) -> None:
     """Start a pipeline: its code, parameters and tests."""
-    from pipeline_magic.project import modular
-
     layout = host.context().layout
     for path in modular.create(layout, name, skip_config):
         click.echo(f"{'written':<11} {layout.label(path)}")
@@ -43,8 +43,6 @@ def create(host: Host, /, name: str, skip_config: bool) -> None:
 @click.pass_obj
 def delete(host: Host, /, name: str, yes: bool) -> None:
     """Move a pipeline's code, parameters and tests to .pipeline-magic/replaced/."""
-    from pipeline_magic.project import modular
-
     layout = host.context().layout
     parts = modular.existing(layout, name)
     for path in parts.everything:
@@ -63,8 +61,6 @@ def delete(host: Host, /, name: str, yes: bool) -> None:
 @click.pass_obj
 def list_(host: Host, /, as_json: bool) -> None:
     """Show the pipelines that `run --pipeline` takes."""
-    from pipeline_magic.views.table import Table
-
     with json_output(host, as_json) as write:
         found = {name: each.nodes for name, each in sorted(host.context().pipelines.items())}
         if write:
@@ -80,8 +76,6 @@ def list_(host: Host, /, as_json: bool) -> None:
 @click.pass_obj
 def describe(host: Host, /, name: str, as_json: bool) -> None:
     """Show a pipeline's nodes in order, with their inputs, outputs and tags."""
-    from pipeline_magic.views.table import Table
-
     with json_output(host, as_json) as write:
         known = host.context().pipelines
         if name not in known:
@@ -104,9 +98,7 @@ def describe(host: Host, /, name: str, as_json: bool) -> None:
 @click.pass_obj
 def package(host: Host, /, name: str, destination: Path | None, alias: str | None, version: str) -> None:
     """Build a wheel of a pipeline's code, parameters and tests."""
-    from pipeline_magic.project import package as project
-
-    wheel, notes = project.package(host.context().layout, name, destination, alias, version)
+    wheel, notes = build_wheel(host.context().layout, name, destination, alias, version)
     click.echo(f"{'written':<11} {wheel}")
     _show_notes(notes)
 
@@ -118,11 +110,8 @@ def package(host: Host, /, name: str, destination: Path | None, alias: str | Non
 @click.pass_obj
 def pull(host: Host, /, wheel: Path, alias: str | None, overwrite: bool) -> None:
     """Unpack a pipeline's wheel into this project."""
-    from pipeline_magic.project import modular
-    from pipeline_magic.project import pull as project
-
     layout = host.context().layout
-    result = project.pull(layout, wheel.expanduser(), alias, overwrite)
+    result = unpack_wheel(layout, wheel.expanduser(), alias, overwrite)
     for path, state in result.files.items():
         click.echo(f"{state:<11} {path}")
     _show_notes([*result.notes, *modular.registry_lines(layout, result.name)])

@@ -1,18 +1,16 @@
 """`plot`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pipeline_magic.cli.host import Host
 from pipeline_magic.cli.run import env_option, params_option, slice_options
 from pipeline_magic.errors import DefinitionError
-
-if TYPE_CHECKING:
-    from pipeline_magic.project.overview import Overview
+lazy from pipeline_magic.project.overview import Overview
+lazy from pipeline_magic.views.pictures import files, mermaid
+lazy from pipeline_magic.views.pictures.diagram import Diagram
 
 
 @click.command()
@@ -31,9 +29,6 @@ def plot(host: Host, /, output: str | None, **flags: Any) -> None:
 
     Without -o it writes pipeline.png, or shows the picture in a notebook.
     """
-    from pipeline_magic.views.pictures import files, mermaid
-    from pipeline_magic.views.pictures.diagram import Diagram
-
     if output == "-":
         with host.reserved_stdout() as write:
             write(mermaid.flowchart(Diagram(_overview(host, flags))))

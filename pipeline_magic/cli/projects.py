@@ -1,7 +1,5 @@
 """`new`, `install` and `info`."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +10,8 @@ import click
 from pipeline_magic.cli.host import Host
 from pipeline_magic.cli.run import json_option, json_output
 from pipeline_magic.errors import DefinitionError
+lazy from pipeline_magic.project import environment
+lazy from pipeline_magic.project.skeleton import new_project
 
 
 @contextmanager
@@ -29,8 +29,6 @@ def asking(remedy: str) -> Iterator[None]:
 @click.option("--example", "-e", metavar="EXAMPLE", help="Start from spaceflights, plain_analysis or tasks.")
 def new(folder: str | None, name: str | None, example: str | None) -> None:
     """Make a project in the folder NAME, which is new or empty."""
-    from pipeline_magic.project.skeleton import new_project
-
     if folder and name:
         raise click.UsageError("Give the name once.")
     with asking("Name the project: `pipeline-magic new NAME`."):
@@ -44,8 +42,6 @@ def new(folder: str | None, name: str | None, example: str | None) -> None:
 @click.pass_obj
 def install(host: Host, /) -> None:
     """Install the project's requirements into this Python environment."""
-    from pipeline_magic.project import environment
-
     environment.install(host.context().layout, click.echo)
 
 
@@ -54,8 +50,6 @@ def install(host: Host, /) -> None:
 @click.pass_obj
 def info(host: Host, /, as_json: bool) -> None:
     """Show versions, and where the project's parts are."""
-    from pipeline_magic.project import environment
-
     facts = environment.versions()
     with json_output(host, as_json) as write:
         try:

@@ -1,20 +1,18 @@
 """`run` and `status`."""
 
-from __future__ import annotations
-
 import copy
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from pipeline_magic.cli.host import Host
 from pipeline_magic.errors import DefinitionError
-
-F = TypeVar("F", bound=Callable[..., Any])
+lazy from pipeline_magic.project.request import Request
+lazy from pipeline_magic.views.reports import build_table, run_table, status_table
 
 _SLICES = {
     ("--pipeline", "--pipelines", "-p"): "These pipelines, instead of the default one.",
@@ -38,7 +36,7 @@ json_option = click.option(
 )
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def _together[F: Callable[..., Any]](*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -96,9 +94,6 @@ def run(host: Host, /, as_json: bool, partially: tuple[str, ...], **flags: Any) 
     Slices repeat or take commas, and different flags intersect. What a slice needs upstream is brought
     up to date first.
     """
-    from pipeline_magic.project.request import Request
-    from pipeline_magic.views.reports import build_table, run_table
-
     flags["to_nodes"] += partially
     tabulate = build_table if click.get_current_context().command is build else run_table
     with json_output(host, as_json) as write:
@@ -119,8 +114,6 @@ build.name, build.short_help = "build", "The same as run, with Ploomber's closin
 @click.pass_obj
 def status(host: Host, /, as_json: bool, **flags: Any) -> None:
     """Show what is out of date and why, without running a node."""
-    from pipeline_magic.views.reports import status_table
-
     with json_output(host, as_json) as write:
         found = host.context(flags["notebooks"]).status(**flags)
         if write:

@@ -1,7 +1,5 @@
 """`pipeline-magic`."""
 
-from __future__ import annotations
-
 import atexit
 import copy
 import gc

@@ -1,7 +1,5 @@
 """Can a recorded result stand in for running this node? If not, why not?"""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, suppress

@@ -1,7 +1,5 @@
 """What nodes print and log: shown as it happens, and kept with their results."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import os

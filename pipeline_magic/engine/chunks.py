@@ -1,11 +1,11 @@
 """What a generator node yields. Each chunk waits in a temporary file, so only one is in memory."""
 
-from __future__ import annotations
-
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+lazy import cloudpickle
 
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.watch import watching
@@ -21,7 +21,6 @@ class Chunks:
             self.add(chunk)
 
     def add(self, chunk: Any) -> None:
-        import cloudpickle
 
         cloudpickle.dump(chunk, self._file)
         self._count += 1

@@ -1,7 +1,5 @@
 """A copy of a value that one consumer may change. `last` says that no other will ask for it."""
 
-from __future__ import annotations
-
 import copy
 import sys
 from contextlib import suppress

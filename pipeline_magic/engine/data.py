@@ -1,7 +1,5 @@
 """A run's datasets: their identity, a private copy for each consumer, and where outputs go."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager

@@ -1,7 +1,5 @@
 """`Runner().run(pipeline, catalog)`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Where each node runs: in the calling thread, in another thread, or in another process."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -12,7 +10,7 @@ from concurrent.futures import (
     wait,
 )
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pipeline_magic.engine.assess import Assessor
 from pipeline_magic.engine.capture import Capture
@@ -23,9 +21,7 @@ from pipeline_magic.engine.work import Work
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.code import Reach
-
-if TYPE_CHECKING:
-    from pipeline_magic.engine.remote.courier import Courier
+lazy from pipeline_magic.engine.remote.courier import Courier
 
 _RELAY_SECONDS = 0.1
 _PROCESS_WIDE = {habits.DRAWS, habits.SEEDS, habits.SETS_OPTIONS, habits.ASKS_THE_USER}
@@ -106,7 +102,6 @@ class _ToProcesses(Dispatcher):
 
     @cached_property
     def _courier(self) -> Courier:
-        from pipeline_magic.engine.remote.courier import Courier
 
         return Courier(self._assessor, self._say)
 

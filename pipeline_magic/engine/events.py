@@ -1,15 +1,13 @@
 """What a run tells its front ends, as data."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pipeline_magic.errors import suggest
 from pipeline_magic.store.records import Shown
 
-State: TypeAlias = Literal["ran", "reused", "failed", "blocked", "fresh", "stale", "waiting"]
+type State = Literal["ran", "reused", "failed", "blocked", "fresh", "stale", "waiting"]
 
 
 @dataclass(slots=True)
@@ -146,5 +144,5 @@ class RunFinished:
     result: RunResult
 
 
-Event: TypeAlias = RunStarted | NodeStarted | NodeProgress | NodeFinished | Notice | RunFinished
-Listener: TypeAlias = Callable[[Event], None]
+type Event = RunStarted | NodeStarted | NodeProgress | NodeFinished | Notice | RunFinished
+type Listener = Callable[[Event], None]

@@ -1,7 +1,5 @@
 """Running one node's function, under watch."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Generator, Iterator

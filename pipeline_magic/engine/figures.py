@@ -1,7 +1,5 @@
 """Matplotlib figures belong to the node that drew them, in a kernel and outside one alike."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import io

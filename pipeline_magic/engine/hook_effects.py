@@ -1,7 +1,5 @@
 """What hooks may do to a node's result, so that a reused result is one that they would give again."""
 
-from __future__ import annotations
-
 import dis
 import inspect
 import re

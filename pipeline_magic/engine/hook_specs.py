@@ -3,8 +3,6 @@
 `session_id` and `feed_dict` are earlier Kedro's names for `run_id` and `parameters`.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import pluggy

@@ -1,18 +1,17 @@
 """The user's hooks. On every runner they are called in the process that started the run."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+lazy import pluggy
+lazy from pluggy import PluginManager
 
 from pipeline_magic.errors import DefinitionError, suggest
 from pipeline_magic.graph import Node
-
-if TYPE_CHECKING:
-    from pluggy import PluginManager
+lazy from pipeline_magic.engine.hook_specs import PROJECT, Events
 
 # The events that are handed data, each with the argument that holds it.
 _INPUTS = {
@@ -36,9 +35,6 @@ class Hooks:
     def of(cls, plugins: Iterable[object]) -> Hooks:
         if not (plugins := list(plugins)):
             return cls()
-        import pluggy
-
-        from pipeline_magic.engine.hook_specs import PROJECT, Events
 
         manager = pluggy.PluginManager(PROJECT)
         manager.add_hookspecs(Events)

@@ -1,7 +1,5 @@
 """The unfinished files of a run or a worker that was killed."""
 
-from __future__ import annotations
-
 import shutil
 from collections import defaultdict
 from contextlib import suppress

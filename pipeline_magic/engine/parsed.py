@@ -1,7 +1,5 @@
 """Workbooks are slow to parse, so what one gave is stored. Editing its first node does not parse it again."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any

@@ -1,7 +1,5 @@
 """From a slice to the nodes that a run considers, checked before any of them starts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Why a node runs: one small rule for each reason, each with its sentence."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Mapping
 

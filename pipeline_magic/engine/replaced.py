@@ -1,7 +1,5 @@
 """Nothing lost: a file that no recorded run made is kept before other content takes its place."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 import time

@@ -1,25 +1,23 @@
 """A runner only supplies the executor. One scheduler drives them all."""
 
-from __future__ import annotations
-
 import importlib
 from abc import ABC, abstractmethod
 from concurrent.futures import Executor
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from loky import cpu_count
 
 from pipeline_magic.engine.executors.threads import InlineExecutor, NodeThreads
 from pipeline_magic.errors import DefinitionError, suggest
-
-if TYPE_CHECKING:
-    from pipeline_magic.engine.executors.cluster import Cluster
-    from pipeline_magic.graph import Pipeline
+lazy from pipeline_magic.engine.direct import run_directly
+lazy from pipeline_magic.engine.executors.cluster import Cluster
+lazy from pipeline_magic.engine.executors.processes import Processes
+lazy from pipeline_magic.graph import Pipeline
 
 
 def _cores() -> int:
     """Those that this process may use, in a container too."""
-    from loky import cpu_count
-
     return int(cpu_count())
 
 
@@ -49,8 +47,6 @@ class Runner(ABC):
         self, pipeline: Pipeline, catalog: Any, hook_manager: Any = None, run_id: str | None = None
     ) -> dict[str, Any]:
         """As in Kedro. Returns a dataset for each output that no node reads."""
-        from pipeline_magic.engine.direct import run_directly
-
         __tracebackhide__ = True
         return run_directly(self, pipeline, catalog, hook_manager, run_id)
 
@@ -76,7 +72,6 @@ class ParallelRunner(Runner):
     """Worker processes on this machine."""
 
     def executor(self) -> Executor:
-        from pipeline_magic.engine.executors.processes import Processes
 
         return Processes(self._share())
 
@@ -98,7 +93,6 @@ class DaskRunner(Runner):
         self._cluster: Cluster | None = None
 
     def executor(self) -> Executor:
-        from pipeline_magic.engine.executors.cluster import Cluster
 
         size = self.max_workers or _cores()
         self._cluster = Cluster(self._address, self._client, size, max(1, _cores() // size))

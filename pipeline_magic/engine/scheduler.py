@@ -1,7 +1,5 @@
 """The one scheduler: judge each node when its inputs are ready, then reuse it or hand it to the executor."""
 
-from __future__ import annotations
-
 import heapq
 import os
 import time

@@ -1,17 +1,14 @@
 """Library settings that a node changes end with it: the next node must not depend on whether it ran."""
 
-from __future__ import annotations
-
 import contextvars
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 from pipeline_magic.fingerprint import habits, seeds
 from pipeline_magic.fingerprint.options import flattened
 
-T = TypeVar("T")
 # Matplotlib sets these itself, when the first figure is made.
 _SESSION_SETTINGS = ("backend", "interactive")
 
@@ -29,7 +26,7 @@ def own_settings(node_habits: set[str]) -> Iterator[None]:
         yield
 
 
-def for_another_thread(call: Callable[[], T]) -> Callable[[], T]:
+def for_another_thread[T](call: Callable[[], T]) -> Callable[[], T]:
     """NumPy, `decimal` and scikit-learn keep their settings by thread. The call gets this thread's."""
     variables = contextvars.copy_context()
     current = _attribute("sklearn", "get_config")

@@ -1,7 +1,5 @@
 """What a run would do, and what is stored, without running a node."""
 
-from __future__ import annotations
-
 import dataclasses
 import difflib
 import os

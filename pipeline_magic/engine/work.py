@@ -1,7 +1,5 @@
 """Running one node, step by step: gather its inputs, call it, save its outputs, record the result."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Everything around the nodes that a run needs."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping

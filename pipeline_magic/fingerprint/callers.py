@@ -1,7 +1,5 @@
 """On whose behalf is a file opened or a program started? The stack tells."""
 
-from __future__ import annotations
-
 import os
 import sys
 import threading

@@ -1,7 +1,5 @@
 """Everything that a function reaches, as named parts."""
 
-from __future__ import annotations
-
 import ast
 import importlib
 import os

@@ -1,7 +1,5 @@
 """The content of files and folders, rehashed only when they may have changed."""
 
-from __future__ import annotations
-
 import os
 import stat
 import time

@@ -1,10 +1,11 @@
 """Frames and arrays, by their values: equal ones need not pickle to equal bytes."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from typing import Any
+
+lazy import numpy as np
+lazy import pyarrow.compute as pc
 
 # Numbers that fit the processor's cache, so that looking at them twice costs little.
 _BLOCK = 32_768
@@ -67,7 +68,6 @@ def _schema(value: Any) -> str:
 
 
 def _array(array: Any) -> Iterator[Any]:
-    import numpy as np
 
     yield (repr(array.dtype) if array.dtype.names else array.dtype.str, array.shape)
     if array.dtype.names:
@@ -122,13 +122,11 @@ def _frame(frame: Any) -> Iterator[Any]:
 
 
 def _column(column: Any) -> Any:
-    import numpy as np
 
     return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
 def _arrow(array: Any, pa: Any) -> Iterator[Any]:
-    import pyarrow.compute as pc
 
     kind = array.type
     yield (str(kind), len(array), array.null_count)
@@ -137,8 +135,6 @@ def _arrow(array: Any, pa: Any) -> Iterator[Any]:
         array = array if pa.types.is_null(kind) or "view" in str(kind) else array.drop_null()
     chunks = getattr(array, "chunks", [array])
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        import numpy as np
-
         yield pc.binary_length(array).to_numpy()
         width = np.int64 if pa.types.is_large_string(kind) else np.int32
         for chunk in filter(len, chunks):

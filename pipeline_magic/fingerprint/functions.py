@@ -1,7 +1,5 @@
 """What a function's code says, read from the source that it was compiled from."""
 
-from __future__ import annotations
-
 import ast
 import copy
 import dis
@@ -13,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
-from typing import Any, TypeAlias
+from typing import Any
 
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.hashing import digest_plain
@@ -22,7 +20,7 @@ from pipeline_magic.source.scope import FUNCTIONS, Chain, Function, Import, Usag
 from pipeline_magic.source.text import BLOCKS, canonical, first_line
 
 #: By name and first line.
-Definitions: TypeAlias = dict[tuple[str, int], list[Function | ast.Lambda]]
+type Definitions = dict[tuple[str, int], list[Function | ast.Lambda]]
 _LAMBDA = "<lambda>"
 _LOADING = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 _ASKING = {ast.Compare, ast.If, ast.Attribute, ast.Try, ast.Call}

@@ -1,7 +1,5 @@
 """Python's collector, for steps that make many objects and no garbage."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """What code does that no fingerprint can hold, as far as its text shows."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Collection, Iterable

@@ -1,7 +1,5 @@
 """The one hash function."""
 
-from __future__ import annotations
-
 import marshal
 import os
 from typing import Any

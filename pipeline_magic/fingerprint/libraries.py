@@ -1,7 +1,5 @@
 """The versions of the distributions that code reaches, and of all that they require."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re
@@ -9,14 +7,11 @@ import sys
 from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy from importlib.metadata import Distribution, PathDistribution
 
 from pipeline_magic.fingerprint.files import Memo, stamp
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.ownership import process_start
-
-if TYPE_CHECKING:
-    from importlib.metadata import Distribution
 
 PYTHON = f"{platform.python_implementation()} {platform.python_version()}"
 _REQUIREMENT = re.compile(r"[\w.-]+")
@@ -83,7 +78,6 @@ class Libraries:
         return str(distribution.version), [_normal(match[0]) for match in needed if match]
 
     def _distribution(self, name: str) -> Distribution:
-        from importlib.metadata import PathDistribution
 
         return PathDistribution(Path(self._installed[name]))
 

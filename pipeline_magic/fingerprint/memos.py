@@ -1,20 +1,18 @@
 """Hand-written caches. One that a node fills is emptied afterwards: a hit would hide the reads behind it."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, partial
 from types import CodeType, FunctionType
-from typing import Any, TypeAlias
+from typing import Any
 
 from pipeline_magic.fingerprint.functions import facts_of, held_by
 from pipeline_magic.fingerprint.ownership import is_user_class, is_user_namespace
 from pipeline_magic.fingerprint.pieces import Place
 
 #: A cache that is empty now, and what empties it again.
-Memo: TypeAlias = tuple[Place, Callable[[], None]]
+type Memo = tuple[Place, Callable[[], None]]
 
 _PRIVATE = re.compile(r"^_|cache|memo", re.IGNORECASE)
 _SHARED_ON_PURPOSE = re.compile(r"instance|singleton", re.IGNORECASE)

@@ -1,7 +1,5 @@
 """Where the names in a piece of code lead: to the user's globals and modules, or into a library."""
 
-from __future__ import annotations
-
 import builtins
 import importlib
 import importlib.util

@@ -1,7 +1,5 @@
 """Library functions that open files from native code, where Python's audit events do not tell."""
 
-from __future__ import annotations
-
 import importlib
 import re
 import sys

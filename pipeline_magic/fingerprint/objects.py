@@ -1,7 +1,5 @@
 """The user's functions, classes and instances, hashed by their code and by what they hold."""
 
-from __future__ import annotations
-
 import enum
 import functools
 import re

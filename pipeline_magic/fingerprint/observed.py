@@ -1,7 +1,5 @@
 """What one node was seen to do while it ran."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator

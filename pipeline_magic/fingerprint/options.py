@@ -1,12 +1,10 @@
 """Libraries' global options count by value: any module or cell may have set them, in any way."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
-Options: TypeAlias = dict[str, Any]
+type Options = dict[str, Any]
 
 # These choose how a session shows things, and a kernel and a terminal choose differently.
 _OF_THE_SESSION = ("display", "print_changed_only", "backend", "interactive")

@@ -1,13 +1,13 @@
 """Whose code is it? The user's is fingerprinted; a library's is known by its version."""
 
-from __future__ import annotations
-
 import importlib.util
 import os
 import sys
 from functools import cache
 from types import ModuleType
 from typing import Any
+
+lazy import psutil
 
 STDLIB = os.path.dirname(os.__file__) + os.sep
 OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
@@ -103,6 +103,5 @@ def is_user_package(name: str) -> bool:
 
 @cache
 def process_start() -> float:
-    import psutil
 
     return psutil.Process().create_time()

@@ -1,7 +1,5 @@
 """Seeing what raises no audit event, by wrapping the functions involved while a run lasts."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import importlib.util

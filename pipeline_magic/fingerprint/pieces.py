@@ -1,15 +1,13 @@
 """One named piece of the user's code or data: its digest, and the globals that it leads to."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
-Namespace: TypeAlias = dict[str, Any]
-Global: TypeAlias = tuple[Namespace, str]
+type Namespace = dict[str, Any]
+type Global = tuple[Namespace, str]
 #: A name, with the id of the globals, function or object that holds it.
-Place: TypeAlias = tuple[int, str]
+type Place = tuple[int, str]
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """Finding the files among the arguments of a library function that opens them from native code."""
 
-from __future__ import annotations
-
 import functools
 import glob
 import importlib

@@ -1,7 +1,5 @@
 """What a node learnt from outside its inputs, and how to tell whether that still holds."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The identity of code that runs in another process, read from its text: importing it would take seconds."""
 
-from __future__ import annotations
-
 import ast
 import glob
 import os

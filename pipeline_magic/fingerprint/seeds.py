@@ -1,7 +1,5 @@
 """Each node draws from its own stream, so that its numbers do not depend on which nodes ran before."""
 
-from __future__ import annotations
-
 import importlib
 import linecache
 import random

@@ -1,7 +1,5 @@
 """Setup: top-level statements that change a library's state, which no value's fingerprint shows."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import logging

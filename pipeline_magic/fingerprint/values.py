@@ -1,7 +1,5 @@
 """The identity of a value: its type and content, wherever and however it was built."""
 
-from __future__ import annotations
-
 import copyreg
 import enum
 import gc

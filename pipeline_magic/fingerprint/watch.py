@@ -1,7 +1,5 @@
 """Seeing what running code reads and writes, through Python's audit events."""
 
-from __future__ import annotations
-
 import ast
 import glob
 import os

@@ -1,7 +1,5 @@
 """What a node's worker processes read. Each task is watched where it runs, and reports through a file."""
 
-from __future__ import annotations
-
 import functools
 import os
 import pickle
@@ -17,9 +15,10 @@ from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.watch import report, watching
 from pipeline_magic.signatures import signature_of
+lazy from pipeline_magic.fingerprint.patches import patched, watching_readers
 
 #: Module, class, and a pattern for the methods that send work to another process.
-POOLS = (
+POOLS: tuple[tuple[str, str, str], ...] = (
     ("concurrent.futures.process", "ProcessPoolExecutor", "submit"),
     ("joblib.externals.loky.process_executor", "ProcessPoolExecutor", "submit"),
     ("loky.process_executor", "ProcessPoolExecutor", "submit"),
@@ -27,7 +26,10 @@ POOLS = (
     ("multiprocessing.process", "BaseProcess", "start"),
 )
 #: Pools that take an `initializer`, and whose workers end with them.
-INITIALISED_POOLS = (("concurrent.futures.process", "ProcessPoolExecutor"), ("multiprocessing.pool", "Pool"))
+INITIALISED_POOLS: tuple[tuple[str, str], ...] = (
+    ("concurrent.futures.process", "ProcessPoolExecutor"),
+    ("multiprocessing.pool", "Pool"),
+)
 
 _environment_seen: dict[str, str] = {}
 
@@ -43,7 +45,6 @@ class _Watched:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if os.getpid() == self.parent:  # a pool of threads
             return self.task(*args, **kwargs)
-        from pipeline_magic.fingerprint.patches import patched, watching_readers
 
         # A warm worker is still in the folder where it started.
         os.chdir(self.folder)

@@ -1,7 +1,5 @@
 """Every fault that a pipeline's wiring can have, found together."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType

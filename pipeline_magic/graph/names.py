@@ -1,12 +1,9 @@
 """How dataset names are written and renamed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
 
-Wiring: TypeAlias = str | list[str] | dict[str, str] | None
-Names: TypeAlias = str | Iterable[str] | None
+type Wiring = str | list[str] | dict[str, str] | None
+type Names = str | Iterable[str] | None
 
 
 def is_parameter(name: str) -> bool:

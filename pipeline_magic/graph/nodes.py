@@ -1,7 +1,5 @@
 """A node: one function, with the datasets it reads and writes."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import inspect
@@ -201,7 +199,7 @@ def _same(one: Any, other: Any) -> bool:
         )
     if inspect.isfunction(one) and inspect.isfunction(other) and one.__code__ is other.__code__:
         mine, theirs = _captured(one), _captured(other)
-        return len(mine) == len(theirs) and all(map(_same, mine, theirs))
+        return len(mine) == len(theirs) and all(map(_same, mine, theirs, strict=True))
     comparable = inspect.ismethod(one) or type(one) in (int, float, str, bytes)
     return comparable and type(one) is type(other) and bool(one == other)
 

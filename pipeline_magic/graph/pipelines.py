@@ -1,7 +1,5 @@
 """A pipeline: a set of nodes, their order, and Kedro's ways to slice it."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 from collections import Counter, defaultdict

@@ -1,15 +1,12 @@
 """Modular pipelines: the same nodes on other datasets, or in a namespace."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
 
 from pipeline_magic.errors import refuse, suggest
 from pipeline_magic.graph.names import is_parameter, listed, prefixed
 from pipeline_magic.graph.nodes import Node
 
-Remap: TypeAlias = str | Iterable[str] | Mapping[str, str] | None
+type Remap = str | Iterable[str] | Mapping[str, str] | None
 
 
 def remapped(

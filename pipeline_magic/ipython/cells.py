@@ -1,7 +1,5 @@
 """Running node cells. A cell executes as IPython always does; a call added to its tree registers it."""
 
-from __future__ import annotations
-
 import ast
 import re
 import sys

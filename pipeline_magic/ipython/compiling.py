@@ -1,7 +1,5 @@
 """A notebook's function as code, compiled so that tracebacks, debuggers and `inspect` show its lines."""
 
-from __future__ import annotations
-
 import ast
 import linecache
 from types import CodeType

@@ -1,7 +1,5 @@
 """Tab completion of datasets, nodes and flags, in headers, `%pipeline` and `catalog.load(`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Runs, tables and stored output, as a kernel or a terminal IPython shows them."""
 
-from __future__ import annotations
-
 import html
 import sys
 import time

@@ -1,7 +1,5 @@
 """A module's node as a notebook cell that runs as it stands."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import importlib.util

@@ -1,7 +1,5 @@
 """`%load_ext pipeline_magic`."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """Which notebook is this kernel running? Only some front ends say, so otherwise its cells tell."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

@@ -1,7 +1,5 @@
 """`%pipeline`, `%%node`, `%%catalog` and `%%params`. A magic parses, delegates and displays."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +24,9 @@ from pipeline_magic.notebook.header import uncommented
 from pipeline_magic.project.context import Context
 from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.table import Table
+lazy from pipeline_magic.ipython.editing import cell_for
+lazy from pipeline_magic.ipython.widgets import Controls
+lazy from pipeline_magic.views.pictures import inline
 
 
 class ShellHost(Host):
@@ -44,7 +45,6 @@ class ShellHost(Host):
         display.show_table(table)
 
     def show_picture(self, overview: Overview) -> None:
-        from pipeline_magic.views.pictures import inline
 
         publish(inline.bundle(overview), raw=True)
 
@@ -64,8 +64,6 @@ class ShellHost(Host):
 @click.pass_obj
 def edit(host: ShellHost, /, node: str) -> None:
     """Make a cell of a module's node, with its imports, helpers and inputs."""
-    from pipeline_magic.ipython.editing import cell_for
-
     context = host.context()
     pipelines = context.pipelines.values()
     holder = next(
@@ -83,7 +81,6 @@ def panel(host: ShellHost, /) -> None:
     """Show the graph with a slice chooser, a Run button and progress, as a widget."""
     if not host.shows_pictures:
         raise DefinitionError("A terminal cannot show the panel. Use `%pipeline plot` and `%pipeline run`.")
-    from pipeline_magic.ipython.widgets import Controls
 
     publish(Controls(host.session).view)
 

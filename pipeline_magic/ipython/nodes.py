@@ -1,7 +1,5 @@
 """What a node cell does once its Python has run: register, report, and bring outputs up to date."""
 
-from __future__ import annotations
-
 import ast
 import sys
 from contextlib import suppress

@@ -1,13 +1,13 @@
 """The kernel's end of the side panel's comm."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import comm
 
 from pipeline_magic.engine.events import (
     Event,
@@ -21,9 +21,7 @@ from pipeline_magic.errors import DefinitionError
 from pipeline_magic.ipython import panel_state
 from pipeline_magic.ipython.panel_state import Json, Statuses
 from pipeline_magic.project.overview import Overview
-
-if TYPE_CHECKING:
-    from pipeline_magic.ipython.session import Session
+lazy from pipeline_magic.ipython.session import Session
 
 COMM_TARGET = "pipeline_magic"
 GREETING_TARGET = "pipeline_magic.greeting"
@@ -59,8 +57,6 @@ class Panel:
 
     def listen(self) -> None:
         """Accept panels, and greet any that asked before the extension was loaded."""
-        import comm
-
         with suppress(RuntimeError):
             self._loop = asyncio.get_running_loop()
         comm.get_comm_manager().register_target(COMM_TARGET, self._opened)
@@ -69,7 +65,6 @@ class Panel:
             comm.create_comm(target_name=GREETING_TARGET).close()
 
     def close(self) -> None:
-        import comm
 
         comm.get_comm_manager().unregister_target(COMM_TARGET, self._opened)
         for each in self._comms:

@@ -1,7 +1,5 @@
 """A failure, worded for a narrow panel."""
 
-from __future__ import annotations
-
 import os
 import traceback
 from collections.abc import Iterator

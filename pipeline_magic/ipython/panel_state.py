@@ -1,7 +1,5 @@
 """What the side panel is told: the messages of `labextension/src/protocol.ts`."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import re

@@ -1,7 +1,5 @@
 """The cells that this kernel has run, and the nodes and configuration that they declare."""
 
-from __future__ import annotations
-
 import ast
 import dataclasses
 import re

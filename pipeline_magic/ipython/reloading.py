@@ -1,7 +1,5 @@
 """When a project module is edited, what the notebook took from it is brought up to date too."""
 
-from __future__ import annotations
-
 import ast
 import importlib
 import sys
@@ -10,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
+
+lazy from IPython.extensions.autoreload import update_generic
 
 from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.source.changes import roots
@@ -77,8 +77,6 @@ class Reloader:
 
     def _upgrade_objects(self) -> None:
         """Old functions and instances may be held anywhere, such as in a dict of the notebook's."""
-        from IPython.extensions.autoreload import update_generic
-
         # A package that gained or lost its `__init__.py` is a new object.
         for name, held in list(self._namespace.items()):
             if type(held) is ModuleType and held.__name__ in self._pending:

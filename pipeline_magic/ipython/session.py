@@ -1,7 +1,5 @@
 """One shell's notebook, as the project sees it."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

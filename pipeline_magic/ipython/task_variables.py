@@ -1,7 +1,5 @@
 """Developing a task interactively: its kernel gets the `upstream` and `product` that a build injects."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import suppress
 from pathlib import Path

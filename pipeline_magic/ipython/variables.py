@@ -1,7 +1,5 @@
 """The notebook's variables that show a node's output, and follow it when the node runs again."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """`%pipeline panel`: run controls in ipywidgets, for front ends that have no side panel."""
 
-from __future__ import annotations
-
 import html
 import uuid
 from collections.abc import Callable, Iterable

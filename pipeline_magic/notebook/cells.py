@@ -1,7 +1,5 @@
 """One code cell: its marks and its statements. The same in a kernel and in a file."""
 
-from __future__ import annotations
-
 import ast
 import re
 import textwrap

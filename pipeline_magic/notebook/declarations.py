@@ -1,7 +1,5 @@
 """What a node cell declares by itself, before the other cells are considered."""
 
-from __future__ import annotations
-
 import ast
 import bisect
 import keyword

@@ -1,7 +1,5 @@
 """A notebook file, read without running it."""
 
-from __future__ import annotations
-
 import json
 import keyword
 import re

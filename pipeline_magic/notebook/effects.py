@@ -1,7 +1,5 @@
 """What each top-level statement of a notebook does to its names, given the statements before it."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator, Set

@@ -1,7 +1,5 @@
 """A notebook as a module and configuration files, as text. Nothing is run and nothing is written."""
 
-from __future__ import annotations
-
 import ast
 import os
 import re
@@ -11,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+
+lazy import yaml
 
 from pipeline_magic.errors import DefinitionError, refuse
 from pipeline_magic.graph.names import listed
@@ -147,7 +147,6 @@ def _working_folders(document: Document) -> dict[Statement | None, Path]:
 
 
 def _parameter_edits(text: str, mover: Mover) -> list[Edit]:
-    import yaml
 
     try:
         return list(yaml_edits(text, mover))

@@ -1,7 +1,5 @@
 """The one parser of node headers: `orders, rate=params:vat -> priced --tags finance`."""
 
-from __future__ import annotations
-
 import keyword
 import re
 import shlex

@@ -1,7 +1,5 @@
 """What the statements so far say about each of a notebook's names."""
 
-from __future__ import annotations
-
 import ast
 import sys
 from dataclasses import dataclass, field

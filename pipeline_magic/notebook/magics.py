@@ -1,7 +1,5 @@
 """IPython's syntax as Python, line for line, without importing IPython."""
 
-from __future__ import annotations
-
 import ast
 import re
 import warnings

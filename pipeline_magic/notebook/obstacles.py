@@ -1,7 +1,5 @@
 """Why a module could not run a statement that the nodes need, each with its remedy."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import re

@@ -1,7 +1,5 @@
 """A kernel starts beside its notebook and a run at the root. Literal paths are moved to mean the same."""
 
-from __future__ import annotations
-
 import ast
 import glob
 import itertools
@@ -11,6 +9,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+lazy import yaml
 
 from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.notebook.magics import MAGIC
@@ -228,8 +228,6 @@ def edited(lines: list[str], edits: list[Edit]) -> list[str]:
 
 def yaml_edits(text: str, mover: Mover) -> Iterator[Edit]:
     """For parameters: nodes open those paths themselves, from wherever they run."""
-    import yaml
-
     lines = text.split("\n")
     for before, token in itertools.pairwise(yaml.scan(text)):
         if isinstance(token, yaml.ScalarToken) and token.start_mark and not isinstance(before, yaml.KeyToken):

@@ -1,7 +1,5 @@
 """A notebook's top-level statements in order, and where each name is bound, changed and used."""
 
-from __future__ import annotations
-
 import ast
 import bisect
 import re

@@ -1,7 +1,5 @@
 """What a node cell may not do, each with the header that fixes it."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property

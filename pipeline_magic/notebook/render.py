@@ -1,7 +1,5 @@
 """The text of an exported module."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import itertools

@@ -1,7 +1,5 @@
 """What using one of a notebook's functions or classes may do to its arguments and globals."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import dataclass
 from functools import cached_property, lru_cache

@@ -1,7 +1,5 @@
 """The statements that a notebook's nodes need. The rest is exploration."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections import defaultdict

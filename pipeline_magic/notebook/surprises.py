@@ -1,7 +1,5 @@
 """Where a name does not mean what it would in a plain notebook."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

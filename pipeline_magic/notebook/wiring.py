@@ -1,7 +1,5 @@
 """A notebook's cells, taken together: which are nodes, and what each reads and writes."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 from collections.abc import Callable, Collection, Iterator, Sequence

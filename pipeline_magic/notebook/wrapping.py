@@ -1,7 +1,5 @@
 """A cell of statements as a function. The kernel runs this very text, and export writes it."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`context.catalog`: whatever is stored under a name, in the catalog or as a node's output."""
 
-from __future__ import annotations
-
 import builtins
 import copy
 import re
@@ -9,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pipeline_magic.catalog import AbstractDataset, DataCatalog, MemoryDataset
 from pipeline_magic.catalog.base import DatasetAlreadyExistsError
@@ -19,9 +17,7 @@ from pipeline_magic.errors import DatasetError, DefinitionError
 from pipeline_magic.graph import Node, is_parameter
 from pipeline_magic.project.lookup import Lookup, unversioned
 from pipeline_magic.project.request import Request
-
-if TYPE_CHECKING:
-    from pipeline_magic.project.context import Context
+lazy from pipeline_magic.project.context import Context
 
 
 @dataclass(frozen=True)
@@ -146,7 +142,7 @@ class CatalogView:
         return LambdaDataset(partial(self.load, name), partial(self.save, name), partial(self.exists, name))
 
     def get(self, name: str) -> AbstractDataset | None:
-        return self[name] if name in self else None  # noqa: SIM401
+        return self[name] if name in self else None
 
     def __setitem__(self, name: str, dataset: Any) -> None:
         """Add a dataset, or a value as a memory dataset, for as long as this process lives."""

@@ -1,7 +1,5 @@
 """The files in `conf/` as they are written, with no `${...}` filled in: what is filled in may be a secret."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path

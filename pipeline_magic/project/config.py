@@ -1,7 +1,5 @@
 """`conf/`: catalog, parameters, credentials and globals, merged by Kedro's rules."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """`context`: a project, for a notebook or a script to use. It is always current; nothing needs reloading."""
 
-from __future__ import annotations
-
 import copy
 import dataclasses
 import os

@@ -1,14 +1,11 @@
 """Writing notebooks out as modules: all of them, or on any refusal none."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipeline_magic.catalog import FileDataset
 from pipeline_magic.errors import DefinitionError, refuse
@@ -28,9 +25,7 @@ from pipeline_magic.project.registry import registry_file
 from pipeline_magic.project.typed_secrets import typed_secrets
 from pipeline_magic.project.writing import read_text, write
 from pipeline_magic.store import Store
-
-if TYPE_CHECKING:
-    from pipeline_magic.project.to_kedro.plan import Change, KedroPlan
+lazy from pipeline_magic.project.to_kedro.plan import Change, KedroPlan
 
 
 @dataclass

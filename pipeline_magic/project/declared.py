@@ -1,7 +1,5 @@
 """The nodes that a project's modules declare, read from their text: importing them would run them."""
 
-from __future__ import annotations
-
 import ast
 import warnings
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """`install` and `info`: the Python environment that a project runs in."""
 
-from __future__ import annotations
-
 import importlib.metadata
 import importlib.util
 import platform

@@ -1,7 +1,5 @@
 """Several notebooks exported together, in memory. `convert` writes the result, and `run NOTEBOOK` runs it."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

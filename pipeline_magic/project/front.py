@@ -1,21 +1,16 @@
 """What a `Context` asks of whoever shows it. A kernel overrides nearly all of this."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipeline_magic.engine.events import Event, Listener, Notice
 from pipeline_magic.engine.figures import Screen
 from pipeline_magic.fingerprint.setup import LiveNotebook
 from pipeline_magic.graph import Pipeline
 from pipeline_magic.project.config import ConfigText
-
-if TYPE_CHECKING:
-    from pipeline_magic.project.overview import Overview
+lazy from pipeline_magic.project.overview import Overview
 
 
 @dataclass(frozen=True)

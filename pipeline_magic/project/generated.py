@@ -1,7 +1,5 @@
 """The first lines of an exported file: where it came from, and whether it was edited since."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Finding a project's hooks, and what they are shown of the project."""
 
-from __future__ import annotations
-
 import copy
 import importlib
 import re

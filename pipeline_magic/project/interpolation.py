@@ -1,13 +1,14 @@
 """`${...}` in configuration. OmegaConf loads only for projects that use it."""
 
-from __future__ import annotations
-
 import copy
 import os
 import re
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
+
+lazy from omegaconf import OmegaConf
+lazy from omegaconf.errors import OmegaConfBaseException
 
 from pipeline_magic.catalog.yaml_checks import LEAST_WEIGHT, MOST_REPEATED, too_repetitive
 from pipeline_magic.errors import DefinitionError
@@ -37,9 +38,6 @@ def interpolated(
     secret: bool,
 ) -> dict[Any, Any]:
     """These top-level keys of `values`, filled in."""
-    from omegaconf import OmegaConf
-    from omegaconf.errors import OmegaConfBaseException
-
     resolvers = {
         "globals": _looking_in(shared, "Add it to conf/base/globals.yml"),
         "runtime_params": _looking_in(overrides, "Pass it with --params"),
@@ -60,7 +58,6 @@ class _Filler:
     """OmegaConf is slow, so it gets only the keys that are referred to, and each distinct `${...}` once."""
 
     def __init__(self, values: dict[Any, Any]) -> None:
-        from omegaconf import OmegaConf
 
         self._values = values
         self._known: dict[str, Any] = {}
@@ -71,7 +68,6 @@ class _Filler:
         self._config = OmegaConf.create(_mapped(needed, _prefixed), flags={"allow_objects": True})
 
     def filled(self, key: Any) -> Any:
-        from omegaconf.errors import OmegaConfBaseException
 
         value = self._values[key]
         if all("\\" not in text and "${" not in _ABSOLUTE.sub("", text) for text in _templates(value)):
@@ -92,7 +88,6 @@ class _Filler:
         return self._known[reference]
 
     def _resolved(self, key: Any, value: Any) -> Any:
-        from omegaconf import OmegaConf
 
         self._config[key] = _mapped(value, _prefixed)
         item = self._config[key]
@@ -176,7 +171,6 @@ def _prefixed(text: str) -> str:
 
 
 def _looking_in(source: dict[Any, Any], remedy: str) -> Callable[..., Any]:
-    from omegaconf import OmegaConf
 
     config = OmegaConf.create(source, flags={"allow_objects": True})
 

@@ -1,7 +1,5 @@
 """Where a project's parts are."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

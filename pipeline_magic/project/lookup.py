@@ -1,7 +1,5 @@
 """What is stored under a name at one moment, and whether that is out of date."""
 
-from __future__ import annotations
-
 import copy
 import math
 from contextlib import closing

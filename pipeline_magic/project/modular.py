@@ -1,7 +1,5 @@
 """A modular pipeline's files: where they are, and creating and deleting them."""
 
-from __future__ import annotations
-
 import keyword
 import re
 from collections.abc import Iterator

@@ -5,8 +5,6 @@ that import them; the next import runs the new code in the same module object. I
 process, so this state does too.
 """
 
-from __future__ import annotations
-
 import ast
 import importlib
 import importlib.util
@@ -150,7 +148,8 @@ class _Finder:
     def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
         if name in _substitutes:
             file = _substitutes[name][0]
-            return importlib.util.spec_from_file_location(name, file, loader=_Loader(name, file))
+            loader: Any = _Loader(name, file)  # typeshed still asks for `load_module`
+            return importlib.util.spec_from_file_location(name, file, loader=loader)
         # An editable install may have a finder of its own, which comes after Python's.
         finders = sys.meta_path[sys.meta_path.index(PathFinder) :]
         asked = (each.find_spec(name, path, target) for each in finders if hasattr(each, "find_spec"))

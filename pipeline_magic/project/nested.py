@@ -1,7 +1,5 @@
 """Mappings inside mappings, as configuration holds them. Nothing here changes its arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

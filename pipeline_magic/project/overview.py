@@ -1,7 +1,5 @@
 """The whole graph with each node's state, for drawing. A faulty part does not hide the rest."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field

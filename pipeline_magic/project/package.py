@@ -1,7 +1,5 @@
 """`pipeline package`: one pipeline's code, parameters and tests as a wheel."""
 
-from __future__ import annotations
-
 import ast
 import importlib
 import importlib.util

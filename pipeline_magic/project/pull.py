@@ -1,7 +1,5 @@
 """`pipeline pull`: a pipeline's wheel into this project. Neither is imported."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

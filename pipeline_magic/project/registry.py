@@ -1,7 +1,5 @@
 """A project's pipelines: those that its registry names, or all that can be found."""
 
-from __future__ import annotations
-
 import importlib
 import pkgutil
 import traceback

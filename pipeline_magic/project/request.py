@@ -1,7 +1,5 @@
 """What a run or a status is asked for: the same flags from Python, a magic and the command line."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import re

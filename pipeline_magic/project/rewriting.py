@@ -1,7 +1,5 @@
 """Small changes to Python text that leave its comments and layout alone."""
 
-from __future__ import annotations
-
 import ast
 import itertools
 import warnings

@@ -1,12 +1,13 @@
 """`new`: the files of a blank project, and the examples that ship with the package."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+lazy import numpy as np
+lazy import pandas as pd
 
 from pipeline_magic.errors import DefinitionError, quoted, suggest
 from pipeline_magic.project.conf_files import LOCAL_IGNORE
@@ -129,9 +130,6 @@ def _example(name: str) -> Iterator[tuple[str, bytes]]:
 
 def _invent_flights(root: Path) -> None:
     """The notebook makes up its raw files in a cell that no run executes, so a first run would lack them."""
-    import numpy as np
-    import pandas as pd
-
     cells = json.loads((root / "notebooks/spaceflights.ipynb").read_bytes())["cells"]
     source = next(text for cell in cells if (text := "".join(cell["source"])).startswith("def invent_data"))
     names: dict[str, Any] = {"np": np, "pd": pd}

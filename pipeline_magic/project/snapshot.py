@@ -1,14 +1,12 @@
 """A project as it is at one moment: what is on disk, under what a kernel or a named notebook lays over it."""
 
-from __future__ import annotations
-
 import copy
 import dataclasses
 import importlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 
@@ -26,9 +24,7 @@ from pipeline_magic.project.hooks import project_plugins
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.registry import DEFAULT
 from pipeline_magic.project.request import Request
-
-if TYPE_CHECKING:
-    from pipeline_magic.project.tasks import Tasks
+lazy from pipeline_magic.project.tasks import Tasks
 
 
 class Snapshot:
@@ -68,7 +64,6 @@ class Snapshot:
     def tasks(self) -> Tasks | None:
         if not (self.layout.root / "pipeline.yaml").is_file():
             return None
-        from pipeline_magic.project.tasks import Tasks
 
         return Tasks(self.layout.root, self.request.env, self.config.catalog)
 

@@ -1,7 +1,5 @@
 """What a script or SQL task's text says about whether it has to run."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re
@@ -72,7 +70,7 @@ class TaskCode:
         if self._task.notebooks or script.language != "python":
             return "\n".join(map(_whole, script.cells))
         code = [cell for cell in script.cells if cell.kind == "code"]
-        return "\n".join(filter(None, map(_meaning, code, self._cells)))
+        return "\n".join(filter(None, map(_meaning, code, self._cells, strict=False)))
 
 
 def _whole(cell: SourceCell) -> str:

@@ -1,7 +1,5 @@
 """A task as a node's function."""
 
-from __future__ import annotations
-
 import copy
 import os
 import traceback
@@ -32,6 +30,7 @@ from pipeline_magic.tasks.relations import RelationDataset
 from pipeline_magic.tasks.secrets import masked
 from pipeline_magic.tasks.sql import run_sql
 from pipeline_magic.tasks.task import Product, Relation, Task, TaskError, Upstream
+lazy from pipeline_magic.tasks.scripts.run import run_script
 
 
 class TaskFunction(Composite):
@@ -104,7 +103,6 @@ class TaskFunction(Composite):
         return [None] * len(task.products)
 
     def _run_script(self, upstream: Upstream) -> None:
-        from pipeline_magic.tasks.scripts.run import run_script
 
         wrapper = workers.wrapper()
         with watching(Observed()):  # starting its process is no part of the task

@@ -1,7 +1,5 @@
 """Watching a task, in the process where it runs."""
 
-from __future__ import annotations
-
 import builtins
 import os
 import re

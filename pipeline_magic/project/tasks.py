@@ -1,7 +1,5 @@
 """`pipeline.yaml` as ordinary nodes and datasets."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections.abc import Iterator

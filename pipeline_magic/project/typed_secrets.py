@@ -1,7 +1,5 @@
 """Passwords typed into a `%%catalog` cell, which export would copy to `conf/base/`, where git sees them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The wheel of one pipeline: its form, writing it, and reading one that a stranger may have made."""
 
-from __future__ import annotations
-
 import base64
 import csv
 import hashlib

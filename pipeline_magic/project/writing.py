@@ -1,7 +1,5 @@
 """Changing a project's own files so that nothing is lost and nothing outside it is touched."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import shutil

@@ -1,7 +1,5 @@
 """YAML as Kedro reads it, with the line of each key, and no key twice."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass

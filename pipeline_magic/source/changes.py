@@ -1,17 +1,12 @@
 """Which names a statement changes in place, and which statements only look."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from pipeline_magic.source.scope import chain_of
 from pipeline_magic.source.strings import called_name
-
-T = TypeVar("T", bound=Hashable)
 
 _MUTATOR = re.compile(
     r"append(left)?|extend(left)?|insert|remove|pop(item|left)?|clear|sort|reverse|add|discard|setdefault"
@@ -175,7 +170,7 @@ def configures(call: ast.Call) -> bool:
     return chain_of(call.func) is not None and bool(_SETTING.fullmatch(called_name(call)))
 
 
-def reach(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
+def reach[T: Hashable](start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
     """`start`, and all that any number of steps lead to."""
     found = set(start)
     queue = list(found)

@@ -1,16 +1,10 @@
 """Deeply nested code. A sum of a thousand terms is a tree of a thousand levels."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import sys
 import threading
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 # Python parses up to some 10,000 levels, and a visitor takes up to five frames for each.
 _ROOM = 60_000
@@ -24,7 +18,7 @@ def depth(tree: ast.AST) -> int:
     return levels
 
 
-def at_any_depth(walk: Callable[P, R]) -> Callable[P, R]:
+def at_any_depth[**P, R](walk: Callable[P, R]) -> Callable[P, R]:
     """For a recursive walk in pure Python, with no side effects: it is repeated under a higher limit."""
 
     @functools.wraps(walk)

@@ -1,7 +1,5 @@
 """Which names share an object, so that a change through one shows through the others."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field

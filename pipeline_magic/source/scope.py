@@ -1,19 +1,17 @@
 """The names that statements bind and use, by Python's scope rules."""
 
-from __future__ import annotations
-
 import ast
 import importlib.util
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pipeline_magic.source.depth import at_any_depth
 from pipeline_magic.source.strings import names_in_strings
 
-Chain: TypeAlias = tuple[str, ...]
-Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
+type Chain = tuple[str, ...]
+type Function = ast.FunctionDef | ast.AsyncFunctionDef
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 

@@ -1,7 +1,5 @@
 """Variables that libraries look up by name, from a string in the calling code."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Code as text, without what does not change its meaning."""
 
-from __future__ import annotations
-
 import ast
 
 from pipeline_magic.source.depth import at_any_depth

@@ -1,7 +1,5 @@
 """The index of the store: one SQLite file that may be lost at any time."""
 
-from __future__ import annotations
-
 import sqlite3
 import threading
 from collections import defaultdict

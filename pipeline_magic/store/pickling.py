@@ -1,7 +1,5 @@
 """Values to bytes and back. The user's classes go by name, so that they come back as they are today."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import sys

@@ -1,16 +1,14 @@
 """What one run of one node depended on, and what it gave."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from pipeline_magic.fingerprint.hashing import digest_bytes, digest_plain
 from pipeline_magic.fingerprint.reads import Read
 
 #: ("stdout", text), ("stderr", text), or ("display", {"data": MIME bundle, "metadata": ...}).
-Shown: TypeAlias = tuple[str, Any]
+type Shown = tuple[str, Any]
 
 
 class Output(NamedTuple):

@@ -1,7 +1,5 @@
 """`.pipeline-magic/`: what ran, on what, and what it gave. Deleting it costs only time."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -10,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+lazy from filelock import FileLock, Timeout
 
 from pipeline_magic.fingerprint.files import STORE_FOLDER, FileDigests
 from pipeline_magic.fingerprint.hashing import digest_plain
@@ -66,8 +66,6 @@ class Store:
     @contextmanager
     def exclusive(self, names: Iterable[str], waiting: Callable[[], None]) -> Iterator[None]:
         """Keep out other runs that ask for any of these names."""
-        from filelock import FileLock, Timeout
-
         with ExitStack() as stack:
             with suppress(OSError, NotImplementedError):
                 self.prepare()

@@ -1,7 +1,5 @@
 """Keeping the store within its size, and emptying it."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time

@@ -1,7 +1,5 @@
 """Outputs outside the catalog, stored by content."""
 
-from __future__ import annotations
-
 import base64
 import io
 import os

@@ -1,7 +1,5 @@
 """The user's functions, which `pipeline.yaml` names by dotted path."""
 
-from __future__ import annotations
-
 import importlib
 import re
 import traceback

@@ -1,21 +1,19 @@
 """From whatever the user's client function returns to a connection, with no password in any message."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, closing, contextmanager, nullcontext
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import sqlalchemy
+lazy from sqlalchemy import Connection, Engine
 
 from pipeline_magic.errors import DatasetError, PipelineMagicError
 from pipeline_magic.tasks import calls, sql_text
 from pipeline_magic.tasks.task import Call
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection, Engine
 
 NO_SQLALCHEMY = 'SQL needs SQLAlchemy. Run `pip install "pipeline-magic[sql]"`.'
 _DRIVERS = {"sqlite3": "sqlite", "psycopg": "postgresql+psycopg", "psycopg2": "postgresql+psycopg2"}
@@ -35,7 +33,6 @@ class SQLAlchemyClient:
         split_source: str | None = "default",
         create_engine_kwargs: Mapping[str, Any] | None = None,
     ) -> None:
-        import sqlalchemy
 
         self.split_source = None if split_source == "default" else split_source
         if isinstance(uri, sqlalchemy.Engine):
@@ -116,7 +113,6 @@ def _inside(folder: Path) -> Any:
 
 
 def _adapted(given: Any) -> SQLAlchemyClient:
-    import sqlalchemy
 
     if isinstance(given, SQLAlchemyClient):
         return given
@@ -151,7 +147,6 @@ def connected(call: Call | None, writes: bool = False) -> Iterator[tuple[SQLAlch
 
 
 def _connect(engine: Engine, writes: bool) -> Connection:
-    import sqlalchemy
 
     file = engine.url.database if engine.dialect.name == "sqlite" else None
     if file and not file.startswith((":", "file:")) and not Path(file).exists():

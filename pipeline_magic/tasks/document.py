@@ -1,7 +1,5 @@
 """YAML as Ploomber reads it, where every nested key knows its line."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager

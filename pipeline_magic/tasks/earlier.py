@@ -1,7 +1,5 @@
 """A task starts without its earlier products, and gets them back if it fails."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Iterator, Sequence

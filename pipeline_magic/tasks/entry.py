@@ -1,7 +1,5 @@
 """One entry under `tasks`, checked, as the task or the grid of tasks that it stands for."""
 
-from __future__ import annotations
-
 import inspect
 import keyword
 import os

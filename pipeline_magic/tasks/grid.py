@@ -1,12 +1,12 @@
 """`grid`: one task for each combination of parameters, named as Ploomber names them."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+lazy from jinja2 import StrictUndefined, Template
 
 from pipeline_magic.errors import quoted
 from pipeline_magic.tasks.calls import computed
@@ -40,7 +40,6 @@ class Variant:
     def _rendered(self, text: str, key: str) -> str:
         if "[[" not in text:
             return text
-        from jinja2 import StrictUndefined, Template
 
         try:
             template = Template(

@@ -1,7 +1,5 @@
 """`{{placeholders}}`: the values of `env.yaml`, and the built-in ones."""
 
-from __future__ import annotations
-
 import ast
 import getpass
 import os
@@ -14,6 +12,9 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+lazy import jinja2
+lazy import jinja2.meta
 
 from pipeline_magic.errors import DefinitionError, suggest
 from pipeline_magic.tasks.document import Section, read_document
@@ -86,8 +87,6 @@ class Placeholders:
             return text
         if "{" not in _PLAIN.sub("", text):  # spares importing Jinja
             return _PLAIN.sub(lambda match: str(self._value(match[1])), text)
-        import jinja2
-        import jinja2.meta
 
         environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
         try:

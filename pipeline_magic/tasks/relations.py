@@ -1,18 +1,17 @@
 """A table or view that a task makes, as a dataset."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas
+lazy import sqlalchemy
+lazy from sqlalchemy import Connection, TableClause
 
 from pipeline_magic.catalog import AbstractDataset
 from pipeline_magic.errors import DatasetError
 from pipeline_magic.tasks.clients import connected
 from pipeline_magic.tasks.sql_text import unquoted
 from pipeline_magic.tasks.task import Relation
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection, TableClause
 
 
 class RelationDataset(AbstractDataset):
@@ -25,8 +24,6 @@ class RelationDataset(AbstractDataset):
         self.relation = relation
 
     def load(self) -> Any:
-        import pandas
-        import sqlalchemy
 
         with connected(self.relation.database) as (_, connection):
             table = find(connection, self.relation)
@@ -52,8 +49,6 @@ class RelationDataset(AbstractDataset):
 
 def find(connection: Connection, relation: Relation) -> TableClause | None:
     """The relation as the database spells it, if it is there and of its kind."""
-    import sqlalchemy
-
     inspector = sqlalchemy.inspect(connection)
     schema = relation.schema and _spelt(relation.schema, inspector.get_schema_names())
     if relation.schema and not schema:

@@ -1,7 +1,5 @@
 """The passwords in `env.yaml` and in a task's parameters. A task gets them; what it shows does not."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping

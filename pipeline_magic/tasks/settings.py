@@ -1,7 +1,5 @@
 """`meta` and `clients`: what holds for every task of `pipeline.yaml`."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`pipeline.yaml` as a list of tasks."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

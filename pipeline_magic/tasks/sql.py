@@ -1,22 +1,21 @@
 """Running a SQL task: a script in one transaction, or a query into a file."""
 
-from __future__ import annotations
-
 import csv
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pyarrow
+lazy import pyarrow.parquet
+lazy from sqlalchemy import Connection
 
 from pipeline_magic.errors import DatasetError, DefinitionError
 from pipeline_magic.tasks import sql_text
 from pipeline_magic.tasks.clients import connected
 from pipeline_magic.tasks.relations import find
 from pipeline_magic.tasks.task import Relation, Task, TaskError
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
 
 
 def run_sql(task: Task, upstream: Mapping[str, Any]) -> None:
@@ -80,8 +79,6 @@ def _dump(cursor: Any, path: Path, chunksize: int | None) -> None:
             writer.writerow(header)
             writer.writerows(rows)
         return
-    import pyarrow
-    import pyarrow.parquet
 
     # A column's type is taken from all its values, since the first ones may be NULL.
     columns = list(zip(*rows, strict=True)) or [()] * len(header)

@@ -1,13 +1,12 @@
 """The tables that a SQL task names, as one more input, so that a change in them reruns it."""
 
-from __future__ import annotations
-
 import re
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import xxhash
+lazy from sqlalchemy import Connection, text
 
 from pipeline_magic.catalog import AbstractDataset
 from pipeline_magic.errors import DatasetError, DefinitionError
@@ -15,9 +14,6 @@ from pipeline_magic.tasks import sql_text
 from pipeline_magic.tasks.clients import connected
 from pipeline_magic.tasks.relations import find
 from pipeline_magic.tasks.task import Relation, Task
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
 
 # What reads the clock, a file, a sequence or the server's own state, or builds its SQL as it runs.
 _UNSEEN = re.compile(
@@ -91,7 +87,6 @@ class SourcesDataset(AbstractDataset):
     def _in_postgres(
         self, connection: Connection, names: set[str], skipped: set[Any]
     ) -> dict[str, str] | None:
-        from sqlalchemy import text
 
         wanted = {"names": sorted(names)}
         functions = connection.execute(text(_POSTGRES_FUNCTIONS), wanted).all()

@@ -1,13 +1,14 @@
 """The text of a SQL task: its template, its statements and the names in it."""
 
-from __future__ import annotations
-
 import re
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+lazy import jinja2
+lazy from jinja2 import nodes
 
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.tasks.task import Task, Upstream
@@ -25,7 +26,6 @@ _APOSTROPHE = "\ue000"
 
 @contextmanager
 def _templating(source: Path) -> Iterator[Any]:
-    import jinja2
 
     try:
         yield jinja2.Environment(undefined=jinja2.StrictUndefined)
@@ -41,8 +41,6 @@ def _templating(source: Path) -> Iterator[Any]:
 
 def upstream_names(source: Path) -> list[str]:
     """Each `upstream["name"]` and `upstream.name` in the template."""
-    from jinja2 import nodes
-
     with _templating(source) as environment:
         tree = environment.parse(source.read_text("utf-8-sig"))
     names = []

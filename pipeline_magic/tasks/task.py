@@ -1,13 +1,12 @@
 """One task of `pipeline.yaml`, with its placeholders filled in and its grid expanded."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pipeline_magic.errors import PipelineMagicError, quoted
+lazy from pipeline_magic.tasks.clients import client_of
 
 
 class TaskError(PipelineMagicError):
@@ -37,7 +36,6 @@ class Relation:
 
     @property
     def client(self) -> Any:
-        from pipeline_magic.tasks.clients import client_of
 
         return self.database and client_of(self.database)
 
@@ -46,9 +44,9 @@ class Relation:
 
 
 #: A path is absolute.
-Product: TypeAlias = Path | Relation
+type Product = Path | Relation
 #: As a task's code sees it: one product, or several by name.
-Products: TypeAlias = Product | Mapping[str, Product]
+type Products = Product | Mapping[str, Product]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The upstream tasks that a task's source names. Scripts are read as text, since Jupytext is slow to load."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import json

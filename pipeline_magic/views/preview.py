@@ -1,7 +1,5 @@
 """A glimpse of a value or of a node's output, as plain data that a front end draws as text."""
 
-from __future__ import annotations
-
 import pprint
 import re
 import sys

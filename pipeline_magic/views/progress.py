@@ -1,12 +1,13 @@
 """A run as it happens. Subclasses draw the bar and the summary."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time
 from collections.abc import Callable
 from typing import Any, TextIO
+
+lazy from rich import progress
+lazy from rich.console import Console
 
 from pipeline_magic.engine.events import (
     Event,
@@ -92,8 +93,6 @@ class TerminalProgress(Progress):
     def start(self) -> None:
         if not self._errors.isatty():
             return
-        from rich import progress
-        from rich.console import Console
 
         self._bar = progress.Progress(
             progress.SpinnerColumn(),

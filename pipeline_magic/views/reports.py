@@ -1,7 +1,5 @@
 """Results, statuses, pipelines and catalogs as tables."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections import Counter

@@ -1,7 +1,5 @@
 """One table, as plain text or as HTML. Everything in it stays text."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Sequence

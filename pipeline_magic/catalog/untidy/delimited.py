@@ -1,12 +1,13 @@
 """Reading a CSV file. A clean one costs one call of pandas and a look at its first lines."""
 
-from __future__ import annotations
-
 import csv
 import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+lazy import pandas as pd
+lazy from pandas.errors import ParserError
 
 from pipeline_magic.catalog.untidy import dialect, layout, numbers, strays
 from pipeline_magic.catalog.untidy.layout import Row
@@ -53,7 +54,6 @@ class Reading:
         return self.args == self._given and self._mended is None and not self._trimmed
 
     def frame(self) -> Any:
-        from pandas.errors import ParserError
 
         self._find_table()
         head = [row for row in layout.unskipped(self._head(), self.args) if _seen(row)]
@@ -98,7 +98,6 @@ class Reading:
             return list(dialect.parsed(file, self.args))
 
     def _read(self) -> Any:
-        import pandas as pd
 
         if self._mended is None:
             return pd.read_csv(self._path, **self.args)

@@ -1,7 +1,5 @@
 """The lines of a CSV file, and what separates their fields."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import Counter
@@ -10,6 +8,8 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
+
+lazy from pandas.io.common import get_handle
 
 from pipeline_magic.catalog.untidy.layout import HEAD, Row, places_header, unskipped
 from pipeline_magic.catalog.untidy.remedies import codec, setting
@@ -23,8 +23,6 @@ _HEAD_CHARACTERS = 1 << 15
 @contextmanager
 def opened(path: Path, args: Mapping[str, Any], mode: str = "r") -> Iterator[IO[str]]:
     """The text as pandas sees it, so also inside an archive."""
-    from pandas.io.common import get_handle
-
     with get_handle(
         path,
         mode,

@@ -1,7 +1,5 @@
 """What to say about a JSON or YAML file that does not parse."""
 
-from __future__ import annotations
-
 import json
 import re
 

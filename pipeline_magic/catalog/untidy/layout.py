@@ -1,7 +1,5 @@
 """Where the table is among the rows of a file or a sheet."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Numbers that pandas left as text because of their commas, points or spaces."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ Only then are the column names put in quotes. Every CSV reader ignores that, it 
 and exports do not look so: they quote all text, or only what needs it.
 """
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Errors that end with a `load_args` line to paste into the entry."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -1,10 +1,10 @@
 """Reading a sheet of a workbook. A clean one is parsed once, and only the result is looked at."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
+
+lazy import pandas as pd
 
 from pipeline_magic.catalog.untidy import layout, numbers, strays
 from pipeline_magic.catalog.untidy.layout import Row
@@ -14,8 +14,6 @@ from pipeline_magic.errors import DatasetError
 
 def read(book: Any, sheet: str | int, given: Mapping[str, Any]) -> Any:
     """`book` is a `pandas.ExcelFile`; `given` is the entry's `load_args`."""
-    import pandas as pd
-
     args = dict(given)
 
     def parse(**changes: Any) -> Any:
@@ -67,7 +65,6 @@ def read_several(book: Any, names: list[Any], given: Mapping[str, Any]) -> dict[
 
 
 def _refuse_cover_sheet(book: Any, args: Mapping[str, Any]) -> None:
-    import pandas as pd
 
     first, *others = book.sheet_names
     for name in others:

@@ -1,7 +1,5 @@
 """Rows that are read as data but may be none: units under the header, totals and notes at the end."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Mapping

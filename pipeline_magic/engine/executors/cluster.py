@@ -1,7 +1,5 @@
 """A Dask cluster. Each node is pinned to one worker, so that Dask never runs it a second time by itself."""
 
-from __future__ import annotations
-
 import logging
 import os
 import time
@@ -9,14 +7,18 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import dask
+lazy import psutil
+lazy from distributed import Client, KilledWorker, LocalCluster, default_client
+lazy from distributed.core import Status
 
 from pipeline_magic.engine.executors.lanes import Lanes, worker_environment
 from pipeline_magic.engine.executors.threads import Threads
 from pipeline_magic.engine.remote.messages import Errand, end
 from pipeline_magic.errors import DefinitionError
 
-T = TypeVar("T")
 _POLL_SECONDS = 0.3
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -34,7 +36,6 @@ class Cluster(Executor):
 
     @cached_property
     def _client(self) -> Any:
-        from distributed import Client, default_client
 
         if self._given:
             return self._given
@@ -53,8 +54,6 @@ class Cluster(Executor):
         return client
 
     def _start(self) -> Any:
-        import dask
-        from distributed import LocalCluster
 
         environment = worker_environment(self._share)
         # Dask sets these in this process, for its workers to inherit.
@@ -79,7 +78,7 @@ class Cluster(Executor):
         """A worker takes one node at a time, since seeds and the working folder belong to its process."""
         return len({*self._client.nthreads(), *self._lanes.busy()})
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         errand: Errand = args[0]
         deadline = time.monotonic() + _WORKER_SECONDS
         while (worker := self._lanes.idle(self._client.nthreads(), errand)) is None:
@@ -92,7 +91,6 @@ class Cluster(Executor):
         return future
 
     def _await(self, task: Any, worker: str) -> Any:
-        from distributed import KilledWorker
 
         try:
             while worker in self._client.nthreads():
@@ -118,9 +116,6 @@ class Cluster(Executor):
 
     def _kill(self) -> None:
         """Closing alone would wait for the nodes."""
-        import psutil
-        from distributed.core import Status
-
         for nanny in self._local.workers.values():
             nanny.status = Status.closing_gracefully  # or it would start another
             with suppress(psutil.Error, TypeError):

@@ -1,15 +1,11 @@
 """Workers that are told apart, so that a death has a name and a node goes to where its input was made."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Hashable, Iterable
 from concurrent.futures import Future
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pipeline_magic.engine.remote.messages import Errand
-
-Lane = TypeVar("Lane", bound=Hashable)
 
 _POOL_SIZES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -22,7 +18,7 @@ def worker_environment(share: int) -> dict[str, str]:
     return {name: os.environ.get(name, str(share)) for name in _POOL_SIZES} | {"MPLBACKEND": "agg"}
 
 
-class Lanes(Generic[Lane]):
+class Lanes[Lane: Hashable]:
     """The node that each worker was last given."""
 
     def __init__(self) -> None:

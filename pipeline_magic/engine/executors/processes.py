@@ -1,19 +1,19 @@
 """Worker processes on this machine. They stay warm between runs, and end with their parent."""
 
-from __future__ import annotations
-
 import os
 import signal
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from multiprocessing.util import Finalize
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pipeline_magic.engine.executors.lanes import Lanes, worker_environment
 from pipeline_magic.engine.remote.messages import Errand, end
+lazy from pipeline_magic.lifetime import end_with
 
-T = TypeVar("T")
 _IDLE_SECONDS = 1800
 
 # Each worker is a pool of its own, since one death breaks a whole pool. With it is what it was started for.
@@ -25,8 +25,7 @@ class Processes(Executor):
         self._environment = worker_environment(share)
         self._lanes: Lanes[Any] = Lanes()
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        from loky import BrokenProcessPool, ProcessPoolExecutor
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
 
         errand: Errand = args[0]
         purpose = (errand.setting, self._environment, dict(os.environ))
@@ -50,7 +49,6 @@ class Processes(Executor):
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        from loky import BrokenProcessPool
 
         if cancel_futures:
             _end_all()
@@ -70,7 +68,6 @@ def _end(pool: Any) -> None:
 
 
 def _start(parent: int) -> None:
-    from pipeline_magic.lifetime import end_with
 
     # An interrupt reaches the whole process group. The parent decides what follows.
     signal.signal(signal.SIGINT, lambda *_: None)

@@ -1,21 +1,18 @@
 """Executors that share this process."""
 
-from __future__ import annotations
-
 import ctypes
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _PATIENCE_SECONDS = 0.5
 
 
 class InlineExecutor(Executor):
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
         try:
             future.set_result(fn(*args, **kwargs))
@@ -37,7 +34,7 @@ class Threads(Executor):
     def __init__(self) -> None:
         self._threads: set[threading.Thread] = set()
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
 
         def run() -> None:
@@ -70,7 +67,7 @@ class NodeThreads(Threads):
         self._pools: Any = None
         self._undo = ExitStack()
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         if self._pools is None:
             from threadpoolctl import ThreadpoolController
 

@@ -1,7 +1,5 @@
 """The run's side of a worker: it makes each errand, shows what the node prints, and takes in the reply."""
 
-from __future__ import annotations
-
 import ast
 import dataclasses
 import os

@@ -1,7 +1,5 @@
 """What an executor carries to a worker. It holds only text and bytes, so any executor can."""
 
-from __future__ import annotations
-
 import pickle
 import sys
 from collections.abc import Iterator
@@ -10,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline_magic.errors import PipelineMagicError
+lazy from pipeline_magic.engine.remote import worker
 
 
 class Unfit(Exception):
@@ -39,13 +38,11 @@ class Errand:
 
 
 def serve(errand: Errand) -> Any:
-    from pipeline_magic.engine.remote import worker
 
     return worker.serve(errand)
 
 
 def end(run: str) -> None:
-    from pipeline_magic.engine.remote import worker
 
     worker.end(run)
 

@@ -1,7 +1,5 @@
 """The user's code as bytes: modules as their text, and a notebook's objects as they stand."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import importlib

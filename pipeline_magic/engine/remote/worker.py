@@ -1,7 +1,5 @@
 """A node's run, in a worker. It reads its inputs from the store and saves its outputs there by itself."""
 
-from __future__ import annotations
-
 import atexit
 import dataclasses
 import os

@@ -1,7 +1,5 @@
 """The user's modules, notebook and setup, rebuilt in a worker for one run. Libraries stay imported."""
 
-from __future__ import annotations
-
 import ast
 import importlib
 import importlib.util
@@ -14,6 +12,10 @@ from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redire
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
+lazy import builtins
+
+lazy from IPython.core.interactiveshell import InteractiveShell
+lazy from traitlets.config import Config
 
 from pipeline_magic.engine.figures import Keep, Screen, recording_displays
 from pipeline_magic.engine.remote.packing import MAIN, ModuleText, Preparation, show_as, unpack
@@ -162,11 +164,6 @@ def _execute(statements: list[ast.stmt], namespace: dict[str, Any]) -> None:
 
 def _shell() -> Any:
     """For `display`, and for magics inside a cell."""
-    import builtins
-
-    from IPython.core.interactiveshell import InteractiveShell
-    from traitlets.config import Config
-
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     vars(builtins).setdefault("get_ipython", shell.get_ipython)
     return shell

@@ -3,8 +3,6 @@
 Kedro is imported only once such a project is asked for its data or pipelines.
 """
 
-from __future__ import annotations
-
 import re
 
 from pipeline_magic.project.layout import Layout

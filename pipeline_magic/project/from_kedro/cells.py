@@ -1,7 +1,5 @@
 """`%%catalog` and `%%params` cells, as files that Kedro's own loader reads beside those of `conf/base/`."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -19,6 +17,7 @@ from pipeline_magic.project.generated import read_mark
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.writing import read_text
 from pipeline_magic.project.yaml_text import parse_mapping
+lazy from pipeline_magic.project.to_kedro.catalog import Respelling
 
 
 def lay_over(loader: Any, layout: Layout, cells: Sequence[ConfigText], notebooks: Collection[str]) -> None:
@@ -33,8 +32,6 @@ def lay_over(loader: Any, layout: Layout, cells: Sequence[ConfigText], notebooks
 
 def _for_kedro(cell: ConfigText, layout: Layout) -> str:
     """As `convert` would write it."""
-    from pipeline_magic.project.to_kedro.catalog import Respelling
-
     values = parse_mapping(cell.text, cell.place).values
     text = yaml.safe_dump({k: v for k, v in values.items() if k not in cell.dropped}, sort_keys=False)
     return Respelling(text, cell.place, layout.package).text if cell.kind == "catalog" else text

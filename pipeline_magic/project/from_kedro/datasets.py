@@ -1,7 +1,5 @@
 """Kedro's catalog as the source of ours. `catalog/foreign.py` adapts each dataset."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Hooks that were written for Kedro get Kedro's catalog, nodes and pipeline."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any, Self
 

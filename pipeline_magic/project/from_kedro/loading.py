@@ -3,8 +3,6 @@
 This does what `KedroSession` does before a run. A session itself would register the telemetry plugin.
 """
 
-from __future__ import annotations
-
 import logging
 import os
 import re
@@ -17,6 +15,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+lazy from importlib.metadata import entry_points
+
+lazy from omegaconf import OmegaConf
 
 from pipeline_magic.catalog import DataCatalog
 from pipeline_magic.errors import DefinitionError
@@ -84,7 +85,6 @@ class KedroConfig(Config):
     @cached_property
     def _manager(self) -> Any:
         settings = self._project.settings
-        from importlib.metadata import entry_points
 
         from kedro.framework.hooks.manager import _create_hook_manager, _register_hooks
 
@@ -102,7 +102,6 @@ class KedroConfig(Config):
 
     @cached_property
     def _context(self) -> Any:
-        from omegaconf import OmegaConf
 
         settings, manager, root = self._project.settings, self._manager, self.layout.root
         self.registered  # noqa: B018 (Kedro reads them to check parameters, and would not say what it left out)

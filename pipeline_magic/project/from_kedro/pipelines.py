@@ -1,7 +1,5 @@
 """Kedro's nodes and pipelines as ours, and ours as Kedro's for the hooks that expect those."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pipeline_magic.graph import Node, Pipeline

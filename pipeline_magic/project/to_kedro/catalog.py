@@ -1,7 +1,5 @@
 """A catalog as Kedro 1 spells it."""
 
-from __future__ import annotations
-
 import re
 
 import yaml

@@ -1,7 +1,5 @@
 """A module that imports pipeline_magic, as one that imports Kedro instead."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections import defaultdict

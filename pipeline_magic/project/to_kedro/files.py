@@ -1,7 +1,5 @@
 """The files that a Kedro project needs beside its pipelines, as text."""
 
-from __future__ import annotations
-
 import json
 import re
 import tomllib

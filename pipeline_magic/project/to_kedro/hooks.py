@@ -1,7 +1,5 @@
 """The hooks in `hooks.py`, read from its text. We find them unasked, and Kedro wants them listed."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

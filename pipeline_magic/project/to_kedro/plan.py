@@ -1,7 +1,5 @@
 """All that has to change for `kedro run` to run a project. Nothing is written here."""
 
-from __future__ import annotations
-
 import ast
 import re
 import textwrap

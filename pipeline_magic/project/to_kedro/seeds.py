@@ -1,7 +1,5 @@
 """The seeds that each node gets in our runs, written down so that a Kedro hook can give the same."""
 
-from __future__ import annotations
-
 import ast
 import importlib
 import re

@@ -1,7 +1,5 @@
 """What Kedro's `settings.py` needs, for Kedro to load the project as we do."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 

@@ -1,10 +1,10 @@
 """The tables that Kedro would not read as we do."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+
+lazy import pandas as pd
 
 from pipeline_magic.catalog import DataCatalog, tables
 from pipeline_magic.errors import PipelineMagicError
@@ -27,7 +27,6 @@ def untidy(catalog: DataCatalog, names: Collection[str]) -> Iterator[str]:
 
 
 def _is_tidied(dataset: tables.CSVDataset | tables.ExcelDataset) -> bool:
-    import pandas as pd
 
     read = pd.read_csv if isinstance(dataset, tables.CSVDataset) else pd.read_excel
     try:

@@ -1,12 +1,13 @@
 """The executed notebook, put together from a task's messages. It holds no time and no random id."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
+
+lazy from nbconvert import HTMLExporter
+lazy from nbformat.v4 import reads
 
 from pipeline_magic.catalog.atomic import replacing
 from pipeline_magic.tasks.scripts import job
@@ -134,8 +135,6 @@ def _in_lines(output: dict[str, Any]) -> dict[str, Any]:
 
 def _html(text: str, title: str) -> str:
     import_jsonschema()
-    from nbconvert import HTMLExporter
-    from nbformat.v4 import reads
 
     exporter: Any = HTMLExporter
     return str(exporter().from_notebook_node(reads(text), {"metadata": {"name": title}})[0])

@@ -1,7 +1,5 @@
 """Why a task failed, told by the lines of its source file."""
 
-from __future__ import annotations
-
 import re
 import signal
 from collections.abc import Mapping, Sequence

@@ -3,17 +3,14 @@
 Only those that it imports first anyway, before any statement that could change how they load.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 #: Dotted names. The last part of one may be no module, as in `from pandas import Series`.
-Imports: TypeAlias = frozenset[str]
+type Imports = frozenset[str]
 
 # These survive a fork, and importing one changes nothing about how another loads.
 _FORK_SAFE = {

@@ -4,11 +4,9 @@ A `Job` goes out as one pickle. Each line that comes back is a JSON pair of a ki
 kinds below, and Jupyter's own output messages.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 #: The process is there, and waits for its job.
 READY = "ready"
@@ -25,8 +23,8 @@ DONE = "done"
 #: How the process ended: a `status` as `subprocess` gives it.
 ENDED = "ended"
 
-Message: TypeAlias = tuple[str, dict[str, Any]]
-Send: TypeAlias = Callable[[str, dict[str, Any]], None]
+type Message = tuple[str, dict[str, Any]]
+type Send = Callable[[str, dict[str, Any]], None]
 
 
 @dataclass(frozen=True)

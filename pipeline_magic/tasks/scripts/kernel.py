@@ -1,11 +1,12 @@
 """Cells in a Jupyter kernel, such as R's, through nbclient."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
+lazy from nbclient import NotebookClient
+lazy from nbclient.exceptions import CellExecutionError, DeadKernelError
+lazy from nbformat.v4 import new_code_cell, new_notebook
 
 from pipeline_magic.errors import suggest
 from pipeline_magic.tasks.scripts.job import CELL, FAILED, METADATA, REFUSED, Job, Send
@@ -34,9 +35,6 @@ def execute(job: Job, send: Send) -> None:
 
 def _run(job: Job, send: Send) -> None:
     import_jsonschema()
-    from nbclient import NotebookClient
-    from nbclient.exceptions import CellExecutionError, DeadKernelError
-    from nbformat.v4 import new_code_cell, new_notebook
 
     class Client(NotebookClient):
         def process_message(self, msg: dict[str, Any], cell: Any, cell_index: int) -> Any:

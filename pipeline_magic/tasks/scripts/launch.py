@@ -4,8 +4,6 @@ The servers form a tree. Each is a fork of another, with more imports, and a tas
 imported nothing which the task would not. They serve every thread of a process, so they are module state.
 """
 
-from __future__ import annotations
-
 import atexit
 import json
 import os
@@ -18,6 +16,8 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+lazy import psutil
 
 from pipeline_magic.tasks.scripts.imports import Imports
 from pipeline_magic.tasks.scripts.job import ENDED, Job, Message
@@ -33,9 +33,7 @@ _START = (
 )
 
 
-def messages(
-    job: Job, imports: Imports, later: Sequence[Imports], needs: str
-) -> Generator[Message, None, None]:
+def messages(job: Job, imports: Imports, later: Sequence[Imports], needs: str) -> Generator[Message]:
     """Run the job. Once this ends or is closed, the task's processes are gone.
 
     `later` is what other scripts import, the likeliest to run next first. `needs` is a module for `wrap`.
@@ -75,7 +73,6 @@ def _command(module: str, *arguments: str) -> list[str]:
 
 
 def _spawned(job: Job) -> Iterator[Message]:
-    import psutil
 
     command = _command("worker", str(os.getpid()))
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

@@ -1,7 +1,5 @@
 """The `injected-parameters` cell."""
 
-from __future__ import annotations
-
 import json
 import keyword
 import math

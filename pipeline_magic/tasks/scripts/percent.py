@@ -1,7 +1,5 @@
 """The common case of Jupytext's percent format. Importing Jupytext can take longer than a whole task."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

@@ -1,20 +1,21 @@
 """Running one script or notebook, and writing the executed notebook."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import cloudpickle
 
 from pipeline_magic.tasks.scripts import job
 from pipeline_magic.tasks.scripts.source import Script, read_script, skim
 from pipeline_magic.tasks.task import Task, TaskError
-
-if TYPE_CHECKING:
-    from pipeline_magic.tasks.scripts.executed import Executed
-    from pipeline_magic.tasks.scripts.imports import Imports
+lazy from pipeline_magic.tasks.scripts import launch
+lazy from pipeline_magic.tasks.scripts.executed import Executed
+lazy from pipeline_magic.tasks.scripts.failures import explain
+lazy from pipeline_magic.tasks.scripts.imports import Imports, leading_imports
+lazy from pipeline_magic.tasks.scripts.parameters import inject
 
 Wrap = Callable[[job.Cells], Callable[[], None]]
 
@@ -32,10 +33,6 @@ def run_script(
     `peers` are the sources of all script tasks, in order. `wrap` is pickled, and the task's process calls
     what it returns. `on_cell` is told how many cells are done, and of how many.
     """
-    from pipeline_magic.tasks.scripts.executed import Executed
-    from pipeline_magic.tasks.scripts.failures import explain
-    from pipeline_magic.tasks.scripts.parameters import inject
-
     script = read_script(task.source)
     executed = Executed(inject(task, script, parameters), script.metadata, task.secrets)
     outcome = _execute(task, kernel_of(task, script), executed, peers, wrap, on_cell)
@@ -71,10 +68,6 @@ def _execute(
     on_cell: Callable[[int, int], None],
 ) -> dict[str, dict[str, Any]]:
     """The last message of each kind."""
-    import cloudpickle
-
-    from pipeline_magic.tasks.scripts import launch
-
     cells = [cell.source for cell in executed.runnable]
     may_fail = frozenset(n for n, cell in enumerate(executed.runnable) if "raises-exception" in cell.tags)
     order = job.Job(cells, may_fail, kernel, os.getcwd(), str(task.source.parent), cloudpickle.dumps(wrap))
@@ -94,7 +87,6 @@ def _execute(
 
 
 def _imports(cells: list[str]) -> Imports:
-    from pipeline_magic.tasks.scripts.imports import leading_imports
 
     return leading_imports(cells, [Path(), Path("src")])
 

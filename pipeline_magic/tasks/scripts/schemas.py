@@ -4,8 +4,6 @@ They import jsonschema, which imports a checker of web addresses if it is instal
 JupyterLab. That one takes seconds to build its grammar, and no notebook needs it.
 """
 
-from __future__ import annotations
-
 import sys
 import threading
 from importlib import import_module

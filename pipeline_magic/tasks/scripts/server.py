@@ -4,8 +4,6 @@ For a task it forks a guardian, which forks the task. The guardian runs none of 
 always free to kill the task when the caller goes, and to say how the task ended.
 """
 
-from __future__ import annotations
-
 import ctypes
 import gc
 import importlib
@@ -24,6 +22,7 @@ import psutil
 from pipeline_magic.lifetime import kill_family
 from pipeline_magic.tasks.scripts import worker
 from pipeline_magic.tasks.scripts.job import ENDED, READY
+lazy from pipeline_magic.tasks.scripts import shell
 
 # Options of prctl(2).
 _SET_PDEATHSIG = 1
@@ -37,7 +36,6 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
     channel = socket.socket(fileno=worker.take_stdin())
-    from pipeline_magic.tasks.scripts import shell
 
     shell.prepare()
     importlib.import_module(sys.argv[1])

@@ -3,8 +3,6 @@
 Libraries find the shell that they find in a notebook, so they show the same things.
 """
 
-from __future__ import annotations
-
 import atexit
 import builtins
 import gc

@@ -1,12 +1,12 @@
 """A script or notebook file as cells that know their place in it."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+lazy import jupytext
 
 from pipeline_magic.tasks.scripts import percent
 from pipeline_magic.tasks.scripts.schemas import import_jsonschema
@@ -56,7 +56,6 @@ def read_script(path: Path) -> Script:
     if script := _read_plain(path, text):
         return script
     import_jsonschema()
-    import jupytext
 
     try:
         notebook = jupytext.reads(text, {"extension": path.suffix})

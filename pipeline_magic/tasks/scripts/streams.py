@@ -1,7 +1,5 @@
 """What a task prints, from Python or from native code, as `stream` messages in the order of printing."""
 
-from __future__ import annotations
-
 import codecs
 import ctypes
 import io

@@ -1,7 +1,5 @@
 """The state of a task's ipywidgets, kept as a front end would keep it."""
 
-from __future__ import annotations
-
 import base64
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A task's process."""
 
-from __future__ import annotations
-
 import json
 import os
 import pickle

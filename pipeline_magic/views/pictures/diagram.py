@@ -1,12 +1,10 @@
 """What a picture shows, whatever its format: boxes, arrows, groups and colours."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pipeline_magic.engine.events import NodeReport
 from pipeline_magic.graph import Node, is_parameter
@@ -14,9 +12,9 @@ from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.reports import duration
 from pipeline_magic.views.table import LOOKS
 
-Kind: TypeAlias = Literal["node", "dataset", "value", "parameter"]
+type Kind = Literal["node", "dataset", "value", "parameter"]
 #: The parts of a namespace, outermost first.
-Namespace: TypeAlias = tuple[str, ...]
+type Namespace = tuple[str, ...]
 
 # Boxes are light with dark text, and all else is a middle grey, so one picture suits light and dark pages.
 INK, FAINT_INK, LINE = "#1f2933", "#52606d", "#8792a0"

@@ -1,7 +1,5 @@
 """A diagram in Graphviz's language."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """Writing a diagram to a file, in the format that its suffix names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 

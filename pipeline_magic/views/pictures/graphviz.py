@@ -1,7 +1,5 @@
 """Running Graphviz, in a process of its own: native code can be neither interrupted nor survived."""
 
-from __future__ import annotations
-
 import importlib
 import subprocess
 import sys

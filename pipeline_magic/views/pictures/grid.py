@@ -1,7 +1,5 @@
 """A plain layout in linear time, for graphs on which Graphviz's own would take minutes."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from itertools import accumulate
 from statistics import fmean

@@ -1,7 +1,5 @@
 """A diagram as PNG, as SVG, and as SVG within a page."""
 
-from __future__ import annotations
-
 import html
 import struct
 from importlib.resources import files

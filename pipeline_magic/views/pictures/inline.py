@@ -1,7 +1,5 @@
 """A picture within a notebook. Without Graphviz, the nearest thing that the front end can show."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from pipeline_magic.engine.events import Status

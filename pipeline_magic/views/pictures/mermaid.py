@@ -1,7 +1,5 @@
 """A diagram as Mermaid text, bare or as a Markdown page."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
