@@ -15,7 +15,7 @@ from pathlib import Path
 REPO = Path(__file__).resolve().parents[1]
 PEERS = {
     "kedro": [
-        "kedro==1.7.*",
+        "kedro==1.9.*",
         "kedro-datasets[pandas-csvdataset,pandas-exceldataset,pandas-parquetdataset]",
         "ipykernel",
         "python-calamine",

@@ -137,7 +137,7 @@ def make_project(folder, name, options, library="pipeline_magic", engine="", bet
     root = folder / name
     files = {
         "pyproject.toml": '[tool.kedro]\npackage_name = "flights"\nproject_name = "flights"\n'
-        'kedro_init_version = "1.7.0"\n',
+        'kedro_init_version = "1.9.0"\n',
         "conf/base/catalog.yml": CATALOG.format(engine=engine, between=between, suffix=between.lower()),
         "conf/base/parameters.yml": json.dumps({"model": MODEL}),
         "conf/local/.keep": "",

@@ -74,7 +74,7 @@ def crossing(folder, options):
         for side, (command, library) in sides.items():
             files = {
                 "pyproject.toml": '[tool.kedro]\npackage_name = "large"\nproject_name = "large"\n'
-                'kedro_init_version = "1.7.0"\n'
+                'kedro_init_version = "1.9.0"\n'
                 if side == "Kedro"
                 else '[tool.pipeline-magic]\npackage = "large"\n',
                 "conf/base/catalog.yml": "".join(

@@ -127,6 +127,8 @@ def of_library(chain: Chain) -> Iterable[str]:
         yield LOOKS_UP_NAMES
     if package in _EVALUATORS or (package, name) == ("polars", "sql"):
         yield QUERIES
+    if "interpreters" in chain[:2] or "InterpreterPoolExecutor" in chain:
+        yield STARTS_A_PROGRAM  # audit hooks belong to one interpreter
     if name == "getpass":
         yield ASKS_THE_USER
     if name in CLOCKS:

@@ -447,6 +447,11 @@ ALWAYS = {
         lazy from time import strftime
         def f(): return int(strftime('%Y')) // 2000
     """),
+    "another_interpreter": ("it starts a program", """
+        from concurrent.futures import InterpreterPoolExecutor
+        def f():
+            with InterpreterPoolExecutor(1) as pool: return pool.submit(abs, -1).result()
+    """),
     "lock": (
         "global `L` holds a lock, which cannot be fingerprinted",
         "import threading\nL = threading.Lock()\ndef f():\n    with L: return 1",

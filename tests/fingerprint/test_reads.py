@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import textwrap
 import zipfile
+from compression import zstd
 
 import pytest
 
@@ -112,6 +113,25 @@ def test_a_new_file_reruns_the_nodes_that_would_find_it(story):
     story.write("data/b.txt", "[b]")
     assert story.why() == {name: case[1] for name, case in cases.items()}
     assert {story.value(name) for name in cases} == {2}
+
+
+def test_copies_archives_and_cached_answers_of_pathlib_count(story):
+    (story / "data").mkdir()
+    (story / "data/a.zst").write_bytes(zstd.compress(b"1"))
+    story.write("data/a.txt", "1")
+    bodies = {
+        "copied": "return int(Path('data/a.txt').copy('copy.txt').read_text())",
+        "archive": "with zstd.open('data/a.zst') as file: return int(file.read())",
+        "info": "return 1 + Path('data/b.txt').info.exists()",
+        "walked": "return sum(len(files) for _, _, files in Path('data').walk()) - 1",
+    }
+    define(story, bodies, "from compression import zstd")
+    story.settle()
+    (story / "data/a.zst").write_bytes(zstd.compress(b"2"))
+    story.write("data/a.txt", "2")
+    story.write("data/b.txt", "")
+    assert story.why().keys() == bodies.keys()
+    assert {story.value(name) for name in bodies} == {2}
 
 
 def test_a_size_that_it_asked_for_counts(story):

@@ -35,7 +35,7 @@ MOVED = {
     "Path().resolve().parent": 'Path("notebooks").resolve().parent',
     'os.path.abspath("")': 'os.path.abspath("notebooks")',
     "os.listdir()": 'os.listdir("notebooks")',
-    'f"{os.getcwd()}/near.csv"': "f\"{os.path.abspath('notebooks')}/near.csv\"",
+    'f"{os.getcwd()}/near.csv"': 'f"{os.path.abspath("notebooks")}/near.csv"',
     "f\"{open('../a').read()}\"": "f\"{open('a').read()}\"",
     'dict(data_dir="raw")': 'dict(data_dir="notebooks/raw")',
     '"sqlite:///../data/a.db"': '"sqlite:///data/a.db"',
