@@ -24,6 +24,8 @@ PEERS = {
     "ploomber": ["ploomber==0.23.*", "pandas", "pyarrow", "seaborn"],
     "hamilton": ["sf-hamilton==1.90.*", "pyarrow"],
 }
+# Ploomber requires Notebook 6, whose Jupyter client fails on Python 3.15.
+PYTHONS = {"ploomber": "python3.14"}
 OURS = "pipeline-magic"
 COMMAND = [sys.executable, "-m", "pipeline_magic"]
 _TIMER = """
@@ -48,7 +50,7 @@ def peer(name):
     """The Python of a peer's own environment, which is made on first use."""
     folder = REPO / "benchmarks" / ".peers" / name
     if not (folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([PYTHONS.get(name, sys.executable), "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", *PEERS[name]], check=True)
         (folder / "installed").touch()
     return folder / "bin/python"
