@@ -36,9 +36,13 @@ def node_cell(n):
 
 
 def measure(folder, options):
+    loading = []
+    for _ in range(options.repeats):
+        with kernel(sys.executable, folder) as execute:
+            execute("1")
+            loading.append(execute("%load_ext pipeline_magic", "load"))
     with kernel(sys.executable, folder) as execute:
-        execute("1")
-        loading = [execute("%load_ext pipeline_magic", "load")]
+        execute("%load_ext pipeline_magic", "load")
         execute("def helper(x):\n    return x + 1", "helper")
         for n in range(NODES):
             execute(node_cell(n), f"node{n}")

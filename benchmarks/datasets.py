@@ -19,7 +19,8 @@ def shout(parts):
 
 def entries(root, size, folder="data"):
     lines = (f"d{n}:\n  type: text.TextDataset\n  filepath: {folder}/{n}.txt\n" for n in range(size))
-    files = {"conf/base/catalog.yml": "".join(lines), "conf/base/globals.yml": "folder: data"}
+    unseen = f"# {root}\n"  # or the last round's parse would be used
+    files = {"conf/base/catalog.yml": unseen + "".join(lines), "conf/base/globals.yml": "folder: data"}
     write(root, {**files, "data/0.txt": "text"})
     context, pipeline = load_context(root), Pipeline([node(len, "d0", "length")])
     yield "first load", partial(context.catalog.load, "d0")

@@ -82,8 +82,8 @@ class Libraries:
         return PathDistribution(Path(self._installed[name]))
 
     def _providers(self, package: str) -> list[str]:
-        if _normal(package) in self._installed:
-            return [_normal(package)]
+        if (usual := _usual_distribution(package)) in self._installed:
+            return [usual]
         pattern = re.compile(rf"\n{re.escape(package)}[/.\n]")
         return [name for name, listing in self._listings.items() if pattern.search(listing)]
 
@@ -104,9 +104,10 @@ class Libraries:
         loaded = {
             str(vars(module).get("__version__", version))
             for package, module in list(sys.modules.items())
-            if "." not in package and module and self._is_of(package, name)
+            if "." not in package and module and _usual_distribution(package) == name
         }
         return version if loaded <= {version} else f"{version}, running as {min(loaded - {version})}"
 
-    def _is_of(self, package: str, name: str) -> bool:
-        return _normal(package) == name or (package, name) == ("sklearn", "scikit-learn")
+
+def _usual_distribution(package: str) -> str:
+    return "scikit-learn" if package == "sklearn" else _normal(package)

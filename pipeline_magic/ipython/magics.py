@@ -22,10 +22,10 @@ from pipeline_magic.ipython.session import Session
 from pipeline_magic.notebook.cells import Cell
 from pipeline_magic.notebook.header import uncommented
 from pipeline_magic.project.context import Context
-from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.table import Table
 lazy from pipeline_magic.ipython.editing import cell_for
 lazy from pipeline_magic.ipython.widgets import Controls
+lazy from pipeline_magic.project.overview import Overview
 lazy from pipeline_magic.views.pictures import inline
 
 

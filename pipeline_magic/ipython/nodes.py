@@ -12,10 +12,10 @@ from pipeline_magic.ipython import display
 from pipeline_magic.ipython.session import Session
 from pipeline_magic.notebook.cells import Cell
 from pipeline_magic.notebook.declarations import declarations
-from pipeline_magic.notebook.surprises import kept_inside, surprises
 from pipeline_magic.notebook.wiring import Spec
-from pipeline_magic.project.request import Request
 from pipeline_magic.views.reports import wiring_line
+lazy from pipeline_magic.notebook.surprises import kept_inside, surprises
+lazy from pipeline_magic.project.request import Request
 
 
 def register_and_run(session: Session, cell: Cell) -> BaseException | None:

@@ -18,10 +18,10 @@ from pipeline_magic.engine.events import (
     RunStarted,
 )
 from pipeline_magic.errors import DefinitionError
-from pipeline_magic.ipython import panel_state
-from pipeline_magic.ipython.panel_state import Json, Statuses
-from pipeline_magic.project.overview import Overview
+lazy from pipeline_magic.ipython import panel_state
+lazy from pipeline_magic.ipython.panel_state import Json, Statuses
 lazy from pipeline_magic.ipython.session import Session
+lazy from pipeline_magic.project.overview import Overview
 
 COMM_TARGET = "pipeline_magic"
 GREETING_TARGET = "pipeline_magic.greeting"

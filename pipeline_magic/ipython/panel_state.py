@@ -16,13 +16,13 @@ from pipeline_magic.errors import PipelineMagicError
 from pipeline_magic.graph import Node, is_parameter
 from pipeline_magic.ipython.panel_failure import short_traceback
 from pipeline_magic.project.context import Context
-from pipeline_magic.project.lookup import TooLarge
-from pipeline_magic.project.overview import Overview
 from pipeline_magic.project.registry import DEFAULT
 from pipeline_magic.store.values import summary
 from pipeline_magic.tasks.task import Task
 from pipeline_magic.views.preview import output_of, preview
 from pipeline_magic.views.reports import duration, headline, size
+lazy from pipeline_magic.project.lookup import TooLarge
+lazy from pipeline_magic.project.overview import Overview
 
 Json = dict[str, Any]
 _UNKNOWN = NodeReport("", "waiting")

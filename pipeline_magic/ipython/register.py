@@ -10,10 +10,10 @@ from typing import Any
 from pipeline_magic.errors import refuse
 from pipeline_magic.notebook.cells import NODE_COMMENT, NODE_MAGIC, Cell
 from pipeline_magic.notebook.declarations import Declaration, declarations, references
-from pipeline_magic.notebook.selection import Selection
 from pipeline_magic.notebook.wiring import Spec, Wiring
 from pipeline_magic.project.config import CELL_KINDS, ConfigText
 from pipeline_magic.project.yaml_text import parse_mapping
+lazy from pipeline_magic.notebook.selection import Selection
 
 _DEFINITION = re.compile(r"^def (\w+)", re.MULTILINE)
 

@@ -26,10 +26,10 @@ from pipeline_magic.project.config import ConfigText
 from pipeline_magic.project.context import Context
 from pipeline_magic.project.declared import declared
 from pipeline_magic.project.front import Front, Overlay
-from pipeline_magic.project.overview import Overview
 from pipeline_magic.views.progress import Progress, TerminalProgress
 from pipeline_magic.views.reports import headline, run_table
 from pipeline_magic.views.table import Table
+lazy from pipeline_magic.project.overview import Overview
 
 _NAMELESS = "notebook"
 

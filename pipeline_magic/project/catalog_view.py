@@ -15,9 +15,9 @@ from pipeline_magic.catalog.custom import LambdaDataset
 from pipeline_magic.catalog.data_catalog import as_dataset
 from pipeline_magic.errors import DatasetError, DefinitionError
 from pipeline_magic.graph import Node, is_parameter
-from pipeline_magic.project.lookup import Lookup, unversioned
 from pipeline_magic.project.request import Request
 lazy from pipeline_magic.project.context import Context
+lazy from pipeline_magic.project.lookup import Lookup, unversioned
 
 
 @dataclass(frozen=True)

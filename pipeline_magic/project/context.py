@@ -9,25 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_magic.catalog import AbstractDataset
-from pipeline_magic.engine import scheduler
 from pipeline_magic.engine.events import Listener, RunResult, Status
 from pipeline_magic.engine.hooks import Hooks
-from pipeline_magic.engine.runners import runner_for
-from pipeline_magic.engine.status import surveying
 from pipeline_magic.engine.workspace import Workspace
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.graph import Pipeline
 from pipeline_magic.project import modules, registry
 from pipeline_magic.project.catalog_view import CatalogView
 from pipeline_magic.project.config import Config
-from pipeline_magic.project.convert import ahead
 from pipeline_magic.project.from_kedro.loading import config_type
 from pipeline_magic.project.front import Front
-from pipeline_magic.project.hooks import HookedWorkspace, announce
 from pipeline_magic.project.layout import Layout, find_root, read_layout
-from pipeline_magic.project.overview import Overview, outline, overview
-from pipeline_magic.project.request import Request
-from pipeline_magic.project.snapshot import Snapshot, snapshot
+lazy from pipeline_magic.engine import scheduler
+lazy from pipeline_magic.engine.runners import runner_for
+lazy from pipeline_magic.engine.status import surveying
+lazy from pipeline_magic.project.convert import ahead
+lazy from pipeline_magic.project.hooks import HookedWorkspace, announce
+lazy from pipeline_magic.project.overview import Overview, outline, overview
+lazy from pipeline_magic.project.request import Request
+lazy from pipeline_magic.project.snapshot import Snapshot, snapshot
 
 
 class Context:

@@ -14,18 +14,18 @@ from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.graph import is_parameter
 from pipeline_magic.graph.names import listed
 from pipeline_magic.notebook.document import Document, Unreadable, read_document
-from pipeline_magic.notebook.export import clashes, is_module_in
 from pipeline_magic.project.config import CELL_KINDS, Config
-from pipeline_magic.project.declared import declared
 from pipeline_magic.project.exports import Batch, export_all, open_documents
 from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.generated import Mark, read_mark
 from pipeline_magic.project.layout import Layout, find_root
 from pipeline_magic.project.registry import registry_file
-from pipeline_magic.project.typed_secrets import typed_secrets
 from pipeline_magic.project.writing import read_text, write
 from pipeline_magic.store import Store
+lazy from pipeline_magic.notebook.export import clashes, is_module_in
+lazy from pipeline_magic.project.declared import declared
 lazy from pipeline_magic.project.to_kedro.plan import Change, KedroPlan
+lazy from pipeline_magic.project.typed_secrets import typed_secrets
 
 
 @dataclass
@@ -66,8 +66,6 @@ def convert(
     problems += typed_secrets(batch)
     kedro = None
     if target == "kedro" or (target is None and is_kedros):
-        from pipeline_magic.project.to_kedro.plan import KedroPlan
-
         kedro = KedroPlan(batch, config, whole=target == "kedro" and paths is None, overwrite=overwrite)
         problems += kedro.problems
     targets = list(_targets(batch, kedro))
@@ -89,6 +87,9 @@ def convert(
     return result
 
 
+type _ForKedro = Change | None
+
+
 @dataclass(frozen=True)
 class _Target:
     """A file of a notebook's export, or one that Kedro needs. A text of None is a file that is not there."""
@@ -98,7 +99,7 @@ class _Target:
     notebook: str
     text: str | None
     present: str | None
-    change: Change | None = None
+    change: _ForKedro = None
 
     @property
     def label(self) -> str:

@@ -7,19 +7,22 @@ from pathlib import Path
 
 from pipeline_magic.errors import DefinitionError, refuse, suggest
 from pipeline_magic.notebook.document import Document, read_document
-from pipeline_magic.notebook.export import Export, export
-from pipeline_magic.notebook.wiring import Wiring
 from pipeline_magic.project.config import CELL_KINDS, Config, ConfigText
-from pipeline_magic.project.declared import declared
 from pipeline_magic.project.generated import marked
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.yaml_text import parse_mapping
+lazy from pipeline_magic.notebook.export import Export, export
+lazy from pipeline_magic.notebook.wiring import Wiring
+lazy from pipeline_magic.project.declared import declared
+
+# An alias, since a dataclass would import the exporter to evaluate the hint.
+type Exports = list[Export]
 
 
 @dataclass(frozen=True)
 class Batch:
     layout: Layout
-    exports: list[Export]
+    exports: Exports
     #: The outputs of these notebooks and of the project's other modules.
     outputs: set[str]
 
