@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkpipeline_magic=self.rspackChunkpipeline_magic||[]).push([[5],{t(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* The bars above and below the graph. */
+"use strict";(self.rspackChunkpipeline_magic=self.rspackChunkpipeline_magic||[]).push([[3],{33(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* The bars above and below the graph. */
 
 .pm-head {
   display: flex;
@@ -121,7 +121,7 @@
 .pm-pending {
   animation: pm-appear 0.15s 0.3s backwards;
 }
-`,""]),a.d(r,{},{A:n})},IJ(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* Nodes, namespaces and datasets in the graph. */
+`,""]),a.d(r,{},{A:n})},36(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* Nodes, namespaces and datasets in the graph. */
 
 .pm-item {
   position: relative;
@@ -290,7 +290,7 @@
 .pm-canvas[data-distant='true'] .pm-item.pm-card:is(.pm-is-failed, .pm-is-running) {
   box-shadow: 0 0 0 24px color-mix(in srgb, var(--pm-tone) 35%, transparent);
 }
-`,""]),a.d(r,{},{A:n})},b1(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* Notes, errors, diffs, output and previews. */
+`,""]),a.d(r,{},{A:n})},38(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* Notes, errors, diffs, output and previews. */
 
 .pm-note {
   display: flex;
@@ -385,7 +385,7 @@ p.pm-note,
   color: var(--pm-quiet);
   font-weight: normal;
 }
-`,""]),a.d(r,{},{A:n})},p(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* Buttons, fields and menus. */
+`,""]),a.d(r,{},{A:n})},32(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* Buttons, fields and menus. */
 
 .pm-button,
 .pm-run,
@@ -552,7 +552,7 @@ p.pm-note,
 .pm-search input::-webkit-search-cancel-button {
   display: none;
 }
-`,""]),a.d(r,{},{A:n})},jE(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* The details of a selection. */
+`,""]),a.d(r,{},{A:n})},37(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* The details of a selection. */
 
 .pm-details {
   flex: none;
@@ -658,7 +658,7 @@ p.pm-note,
     flex: auto;
   }
 }
-`,""]),a.d(r,{},{A:n})},j(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* The canvas, its links, and what floats over it. */
+`,""]),a.d(r,{},{A:n})},35(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* The canvas, its links, and what floats over it. */
 
 .pm-body {
   display: flex;
@@ -789,7 +789,7 @@ p.pm-note,
 .pm-arrow {
   fill: currentcolor;
 }
-`,""]),a.d(r,{},{A:n})},jEd(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* What the extension adds to Lab itself: the panel's frame, and the marker below a node cell's prompt. */
+`,""]),a.d(r,{},{A:n})},40(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* What the extension adds to Lab itself: the panel's frame, and the marker below a node cell's prompt. */
 
 .pm-Widget {
   min-width: 300px;
@@ -864,7 +864,7 @@ body[data-notebook] #jp-right-stack:has(#pipeline-magic-panel) {
 .jp-Toolbar [data-command^='pipeline-magic:'] .jp-ToolbarButtonComponent-label {
   margin-left: 3px;
 }
-`,""]),a.d(r,{},{A:n})},q(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* The panel's frame and palette. Every colour comes from the theme's variables. */
+`,""]),a.d(r,{},{A:n})},30(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* The panel's frame and palette. Every colour comes from the theme's variables. */
 
 #pipeline-magic-panel {
   --jp-sidebar-min-width: 300px;
@@ -928,7 +928,7 @@ body[data-notebook] #jp-right-stack:has(#pipeline-magic-panel) {
 .pm-panel summary {
   cursor: pointer;
 }
-`,""]),a.d(r,{},{A:n})},od(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* Faults of definition, and the latest run. */
+`,""]),a.d(r,{},{A:n})},34(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* Faults of definition, and the latest run. */
 
 .pm-problems {
   flex: none;
@@ -1009,7 +1009,7 @@ body[data-notebook] #jp-right-stack:has(#pipeline-magic-panel) {
   white-space: pre-wrap;
   overflow-wrap: anywhere;
 }
-`,""]),a.d(r,{},{A:n})},P(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* What shows while there is no graph. */
+`,""]),a.d(r,{},{A:n})},39(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* What shows while there is no graph. */
 
 .pm-screen {
   display: flex;
@@ -1060,7 +1060,7 @@ body[data-notebook] #jp-right-stack:has(#pipeline-magic-panel) {
 .pm-snippet pre {
   flex: 1;
 }
-`,""]),a.d(r,{},{A:n})},u(e,r,a){var o=a("IU"),p=a.n(o),t=a("TI"),n=(a.n(t))()(p());n.push([e.id,`/* Each state's colour, and the icons and chips that wear it. */
+`,""]),a.d(r,{},{A:n})},31(e,r,a){var o=a(28),p=a.n(o),t=a(29),n=(a.n(t))()(p());n.push([e.id,`/* Each state's colour, and the icons and chips that wear it. */
 
 .pm-is-fresh {
   --pm-tone: var(--jp-success-color1);
@@ -1134,4 +1134,4 @@ body[data-notebook] #jp-right-stack:has(#pipeline-magic-panel) {
   color: var(--pm-tone);
   stroke-width: 1.8;
 }
-`,""]),a.d(r,{},{A:n})},n(e,r,a){a("bB");var o=a("l"),p=a.n(o),t=a("r"),n=a.n(t),i=a("J"),l=a.n(i),s=a("a"),m=a.n(s),d=a("V"),c=a.n(d),u=a("Gy"),x=a.n(u),h=a("q"),g={};g.styleTagTransform=x(),g.setAttributes=m(),g.insert=l().bind(null,"head"),g.domAPI=n(),g.insertStyleElement=c(),p()(h.A,g),h.A&&h.A.locals&&h.A.locals;var f=a("u"),b={};b.styleTagTransform=x(),b.setAttributes=m(),b.insert=l().bind(null,"head"),b.domAPI=n(),b.insertStyleElement=c(),p()(f.A,b),f.A&&f.A.locals&&f.A.locals;var v=a("p"),w={};w.styleTagTransform=x(),w.setAttributes=m(),w.insert=l().bind(null,"head"),w.domAPI=n(),w.insertStyleElement=c(),p()(v.A,w),v.A&&v.A.locals&&v.A.locals;var y=a("t"),k={};k.styleTagTransform=x(),k.setAttributes=m(),k.insert=l().bind(null,"head"),k.domAPI=n(),k.insertStyleElement=c(),p()(y.A,k),y.A&&y.A.locals&&y.A.locals;var j=a("od"),A={};A.styleTagTransform=x(),A.setAttributes=m(),A.insert=l().bind(null,"head"),A.domAPI=n(),A.insertStyleElement=c(),p()(j.A,A),j.A&&j.A.locals&&j.A.locals;var T=a("j"),I={};I.styleTagTransform=x(),I.setAttributes=m(),I.insert=l().bind(null,"head"),I.domAPI=n(),I.insertStyleElement=c(),p()(T.A,I),T.A&&T.A.locals&&T.A.locals;var z=a("IJ"),E={};E.styleTagTransform=x(),E.setAttributes=m(),E.insert=l().bind(null,"head"),E.domAPI=n(),E.insertStyleElement=c(),p()(z.A,E),z.A&&z.A.locals&&z.A.locals;var q=a("jE"),C={};C.styleTagTransform=x(),C.setAttributes=m(),C.insert=l().bind(null,"head"),C.domAPI=n(),C.insertStyleElement=c(),p()(q.A,C),q.A&&q.A.locals&&q.A.locals;var P=a("b1"),S={};S.styleTagTransform=x(),S.setAttributes=m(),S.insert=l().bind(null,"head"),S.domAPI=n(),S.insertStyleElement=c(),p()(P.A,S),P.A&&P.A.locals&&P.A.locals;var U=a("P"),J={};J.styleTagTransform=x(),J.setAttributes=m(),J.insert=l().bind(null,"head"),J.domAPI=n(),J.insertStyleElement=c(),p()(U.A,J),U.A&&U.A.locals&&U.A.locals;var N=a("jEd"),_={};_.styleTagTransform=x(),_.setAttributes=m(),_.insert=l().bind(null,"head"),_.domAPI=n(),_.insertStyleElement=c(),p()(N.A,_),N.A&&N.A.locals&&N.A.locals}}]);
+`,""]),a.d(r,{},{A:n})},19(e,r,a){a(20);var o=a(21),p=a.n(o),t=a(22),n=a.n(t),i=a(23),l=a.n(i),s=a(24),m=a.n(s),d=a(25),c=a.n(d),u=a(26),x=a.n(u),h=a(30),g={};g.styleTagTransform=x(),g.setAttributes=m(),g.insert=l().bind(null,"head"),g.domAPI=n(),g.insertStyleElement=c(),p()(h.A,g),h.A&&h.A.locals&&h.A.locals;var f=a(31),b={};b.styleTagTransform=x(),b.setAttributes=m(),b.insert=l().bind(null,"head"),b.domAPI=n(),b.insertStyleElement=c(),p()(f.A,b),f.A&&f.A.locals&&f.A.locals;var v=a(32),w={};w.styleTagTransform=x(),w.setAttributes=m(),w.insert=l().bind(null,"head"),w.domAPI=n(),w.insertStyleElement=c(),p()(v.A,w),v.A&&v.A.locals&&v.A.locals;var y=a(33),k={};k.styleTagTransform=x(),k.setAttributes=m(),k.insert=l().bind(null,"head"),k.domAPI=n(),k.insertStyleElement=c(),p()(y.A,k),y.A&&y.A.locals&&y.A.locals;var A=a(34),j={};j.styleTagTransform=x(),j.setAttributes=m(),j.insert=l().bind(null,"head"),j.domAPI=n(),j.insertStyleElement=c(),p()(A.A,j),A.A&&A.A.locals&&A.A.locals;var T=a(35),z={};z.styleTagTransform=x(),z.setAttributes=m(),z.insert=l().bind(null,"head"),z.domAPI=n(),z.insertStyleElement=c(),p()(T.A,z),T.A&&T.A.locals&&T.A.locals;var C=a(36),I={};I.styleTagTransform=x(),I.setAttributes=m(),I.insert=l().bind(null,"head"),I.domAPI=n(),I.insertStyleElement=c(),p()(C.A,I),C.A&&C.A.locals&&C.A.locals;var q=a(37),E={};E.styleTagTransform=x(),E.setAttributes=m(),E.insert=l().bind(null,"head"),E.domAPI=n(),E.insertStyleElement=c(),p()(q.A,E),q.A&&q.A.locals&&q.A.locals;var P=a(38),S={};S.styleTagTransform=x(),S.setAttributes=m(),S.insert=l().bind(null,"head"),S.domAPI=n(),S.insertStyleElement=c(),p()(P.A,S),P.A&&P.A.locals&&P.A.locals;var N=a(39),_={};_.styleTagTransform=x(),_.setAttributes=m(),_.insert=l().bind(null,"head"),_.domAPI=n(),_.insertStyleElement=c(),p()(N.A,_),N.A&&N.A.locals&&N.A.locals;var W=a(40),B={};B.styleTagTransform=x(),B.setAttributes=m(),B.insert=l().bind(null,"head"),B.domAPI=n(),B.insertStyleElement=c(),p()(W.A,B),W.A&&W.A.locals&&W.A.locals}}]);
