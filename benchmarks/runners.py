@@ -19,6 +19,13 @@ def count(start):
 def create_pipeline():
     return Pipeline(node(partial(count, n), None, f"count{n}", name=f"count{n}") for n in range(8))
 """
+# The floor: the same calls in two plain processes.
+PLAIN = """
+import multiprocessing
+from busy.nodes.steps import count
+pool = multiprocessing.get_context("spawn").Pool(2)
+pool.map(count, range(2))
+"""
 FRAME = """
 import numpy as np
 import pandas as pd
@@ -54,12 +61,15 @@ def busy(folder, options):
     report("Eight CPU-bound nodes, whole process", whole, "ParallelRunner")
     with kernel(sys.executable, folder) as execute:
         execute("%load_ext pipeline_magic\n%pipeline run --force --parallel")
+        execute(PLAIN)
         for _ in range(options.repeats):
             answers = []
             for side in ("ParallelRunner", "SequentialRunner"):
                 live[side].append(execute(" ".join(["%pipeline run --force", *flags[side]])))
                 answers.append(execute("", value="tuple(catalog.load(f'count{n}') for n in range(8))"))
-            agree(answers)
+            live["multiprocessing.Pool"].append(execute("counts = pool.map(count, range(8), 1)"))
+            agree([*answers, execute("", value="tuple(counts)")])
+        execute("pool.terminate()")
     report("Eight CPU-bound nodes, live kernel with warm workers", live, "ParallelRunner")
 
 
