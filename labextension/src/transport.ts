@@ -17,6 +17,8 @@ const PROBE = {
 /** Marks the comms of every panel, so that a reloaded page knows its predecessor's. */
 const COMM_PREFIX = `${COMM_TARGET}-`;
 
+const RETRY_MILLISECONDS = 3000;
+
 export type Push = Exclude<KernelMessage, { type: 'details' }>;
 
 export interface ITransportListener {
@@ -42,6 +44,7 @@ export class Transport {
   private answered = false;
   private attempt = 0;
   private probeId: string | null = null;
+  private retryTimer: number | undefined;
   private lastRequest = 0;
   private readonly waiting = new Map<number, IWaiting>();
 
@@ -58,6 +61,7 @@ export class Transport {
   }
 
   dispose(): void {
+    clearInterval(this.retryTimer);
     this.kernel.iopubMessage.disconnect(this.onMessage, this);
     this.kernel.statusChanged.disconnect(this.onStatus, this);
     this.kernel.connectionStatusChanged.disconnect(this.connect, this);
@@ -106,6 +110,7 @@ export class Transport {
 
   private async probe(attempt: number): Promise<void> {
     if ((await this.kernel.info).language_info.name !== 'python') {
+      clearInterval(this.retryTimer);
       return this.listener.onConnection('other-language');
     }
     const future = this.kernel.requestExecute({
@@ -120,6 +125,7 @@ export class Transport {
     if (attempt !== this.attempt) {
       return;
     }
+    clearInterval(this.retryTimer);
     this.listener.onBusy(false);
     if (content.status !== 'ok' && content.status !== 'error') {
       // It was queued behind a cell that failed.
@@ -177,12 +183,23 @@ export class Transport {
     } else if (status === 'restarting' || status === 'autorestarting') {
       this.forget();
       this.listener.onRestart(status === 'autorestarting');
+      this.connectUntilAnswered();
     } else if (status === 'starting' && this.commId) {
       // Another page restarted it, so this page's socket stays up.
       this.forget();
       this.listener.onRestart(false);
       this.connect();
     }
+  }
+
+  /** A request that is sent while the kernel restarts may never be answered. */
+  private connectUntilAnswered(): void {
+    clearInterval(this.retryTimer);
+    this.retryTimer = window.setInterval(() => {
+      if (this.kernel.status !== 'busy' && this.kernel.status !== 'dead') {
+        this.connect();
+      }
+    }, RETRY_MILLISECONDS);
   }
 
   private onMessage(_: unknown, message: Jupyter.IIOPubMessage): void {
