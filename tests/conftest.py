@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import ExitStack
 
 import pytest
 
@@ -27,6 +28,18 @@ def private_environment(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def put_on_path():
+    """pytest's own would restore the whole path afterwards, with an earlier test's project on it."""
+    with ExitStack() as undo:
+
+        def put(folder):
+            sys.path.insert(0, str(folder))
+            undo.callback(sys.path.remove, str(folder))
+
+        yield put
 
 
 @pytest.fixture

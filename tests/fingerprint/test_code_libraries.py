@@ -121,7 +121,9 @@ def test_a_function_hidden_in_a_polars_expression_is_never_stale(seen):
 
 
 @both_ways
-def test_a_new_version_of_a_library_or_its_requirement_reruns_its_users(project, mode, tmp_path, monkeypatch):
+def test_a_new_version_of_a_library_or_its_requirement_reruns_its_users(
+    project, mode, tmp_path, put_on_path, monkeypatch
+):
     site = tmp_path / "site-packages"
 
     def install(name, version, requires=""):
@@ -132,7 +134,7 @@ def test_a_new_version_of_a_library_or_its_requirement_reruns_its_users(project,
     install("toplib", "1.0", "Requires-Dist: baselib>=1\nRequires-Dist: extralib; extra == 'all'\n")
     install("baselib", "1.0")
     install("extralib", "1.0")
-    monkeypatch.syspath_prepend(site)
+    put_on_path(site)
     monkeypatch.setenv("PYTHONPATH", str(site))
     story = Story(project, mode)
     source = "def f():\n    import toplib\n    return toplib.K\ndef g(): return 2"

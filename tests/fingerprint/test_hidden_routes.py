@@ -17,11 +17,11 @@ story = stories.one_process
 
 
 @pytest.fixture
-def library(tmp_path, monkeypatch):
+def library(tmp_path, put_on_path):
     """Installs a module of this name and text, for one test."""
     folder = tmp_path / "site-packages"
     folder.mkdir()
-    monkeypatch.syspath_prepend(folder)
+    put_on_path(folder)
     yield lambda name, text: (folder / f"{name}.py").write_text(text)
     for file in folder.glob("*.py"):
         sys.modules.pop(file.stem, None)
