@@ -14,6 +14,7 @@ from pipeline_magic.errors import DatasetError, refuse
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.code import CodeFingerprints, Reach, resolve
 from pipeline_magic.fingerprint.files import MISSING
+from pipeline_magic.fingerprint.functions import reading_code
 from pipeline_magic.fingerprint.garbage import collecting_rarely
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.fingerprint.libraries import Libraries
@@ -60,7 +61,7 @@ class Assessor:
 
     def check(self) -> None:
         """Refuse what only the code and the store can show, before any node starts."""
-        with collecting_rarely():
+        with reading_code(self.store):
             refuse([*self._forbidden(), *self._unstored()])
 
     def _forbidden(self) -> Iterator[str]:
@@ -68,7 +69,7 @@ class Assessor:
             with chdir(folder):  # reading code may import the project's modules
                 for node in self.plan.pipeline.nodes:
                     pieces = self.code.of(node.func).pieces if self.folders[node.name] == folder else ()
-                    for piece in (piece for piece in pieces if piece.forbidden):
+                    for piece in [piece for piece in pieces if piece.forbidden]:
                         yield (
                             f"{node.place}: node `{node.name}` reaches the context or catalog, through "
                             f"{piece.label}. List the datasets it needs as its inputs and outputs instead."
@@ -131,7 +132,9 @@ class Assessor:
 
     def objections(self, verdict: Verdict, record: Record) -> Iterator[str]:
         yield from record.always
-        yield from (read.sentence for read in record.reads if not self.outside.holds(read, verdict.folder))
+        for read in record.reads:
+            if not self.outside.holds(read, verdict.folder):
+                yield read.sentence
         for name, output in record.outputs.items():
             if objection := self.data.objection(verdict.node, name, output):
                 yield objection
@@ -171,8 +174,9 @@ class Assessor:
             parts[f"{reasons.CODE}:{label}"] = digest
         if habits.DRAWS in reach.habits:
             packages.add("matplotlib")  # `frame.plot()` never names it
-        packages |= self.hooks.packages
-        return reach, parts | self.hooks.parts(node) | self._versions(reach.packages | packages)
+        parts |= self.hooks.parts(node)
+        parts |= self._versions(reach.packages.union(packages, self.hooks.packages))
+        return reach, parts
 
     def _present_in(self, parameter: str) -> Reach:
         held = self.code.of(self.workspace.parameter(parameter), f"`{parameter}`")

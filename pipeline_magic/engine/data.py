@@ -148,7 +148,7 @@ class Data:
             return self._catalog.load(name, file.parent.name if dataset.versioned and file.exists() else None)
         held = self.identify(name)
         if held.value is not _ON_DISK:
-            if isinstance(held.value, Iterator) and not hasattr(held.value, "read") and not last:
+            if not last and isinstance(held.value, Iterator) and not hasattr(held.value, "read"):
                 held.value, twin = itertools.tee(held.value)
                 return twin
             return held.copier(held.value, last) if held.copier else held.value
@@ -197,11 +197,11 @@ class Data:
                 return f"its output {what} {'is missing' if found == MISSING else 'was changed since it ran'}"
             if file:
                 self._settle(name, file)
-        home = self._workspace.home(node)
-        moved = next((reference for reference in output.references if _has_moved(reference, home)), None)
-        return (
-            moved and f"its output `{name}` holds `{moved.partition(':')[2]}`, which is now defined elsewhere"
-        )
+        for reference in output.references:
+            if _has_moved(reference, self._workspace.home(node)):
+                moved = reference.partition(":")[2]
+                return f"its output `{name}` holds `{moved}`, which is now defined elsewhere"
+        return None
 
     def _saves_lazily(self, name: str) -> bool:
         return name in self._catalog and self._catalog[name].save_lazily

@@ -42,6 +42,7 @@ class Job:
 
 
 _running: ContextVar[Job] = ContextVar("running")
+_NOTHING = nullcontext()
 
 
 def report_progress(done: int, total: int) -> None:
@@ -73,10 +74,10 @@ def execute(job: Job, capture: Capture) -> dict[str, Any]:
         with (
             capture.into(job.transcript),
             # A node with no outputs always runs, so what it sets is always there for those after it.
-            own_settings(job.reach.habits) if job.reach.habits and node.outputs else nullcontext(),
-            seeded(node.name, job.reach.seed, generators) if generators or job.reach.seed else nullcontext(),
-            own_figures(capture.screen, job.transcript.keep) if job.alone else nullcontext(),
-            watching_readers(readers) if readers else nullcontext(),
+            own_settings(job.reach.habits) if job.reach.habits and node.outputs else _NOTHING,
+            seeded(node.name, job.reach.seed, generators) if generators or job.reach.seed else _NOTHING,
+            own_figures(capture.screen, job.transcript.keep) if job.alone else _NOTHING,
+            watching_readers(readers) if readers else _NOTHING,
             watching(observed),
         ):
             returned = node.func(*args, **kwargs)

@@ -5,6 +5,7 @@ import inspect
 import re
 import threading
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -32,6 +33,7 @@ _AT_THE_START = ("after_context_created", "after_catalog_created", "before_pipel
 _HOLDING_PARAMETERS = {"catalog", "context", "parameters", "feed_dict"}
 _UNRECORDED = ("catalog", "run_id", "session_id")
 _ATTRIBUTE = "attribute"
+_TAGS = f"{reasons.CODE}:a tag that hooks can read"
 _WORD = re.compile(r"\w+")
 # With one of these, code may reach any attribute.
 _MACHINERY = {"getattr", "vars", "asdict", "__dict__"}
@@ -89,10 +91,11 @@ class HookCode:
             key = f"{reasons.CODE}:a parameter that {label} can read"
             self._parts[key] = self._code.of(workspace.parameter("parameters")).digest()
 
-    def always(self, reach: Reach) -> Iterator[str]:
+    def always(self, reach: Reach) -> list[str]:
         """The numbers that a node draws from one stream depend on which nodes drew before it."""
         if self._seeder and habits.USES_RANDOM in reach.habits:
-            yield f"it draws from what {self._seeder} seeds once; seed in before_node_run instead"
+            return [f"it draws from what {self._seeder} seeds once; seed in before_node_run instead"]
+        return []
 
     def _reach(self, function: Any, owner: object, label: str) -> tuple[Reach, dict[str, Any]]:
         """With those attributes of its object that it names. The others are for the object's other hooks."""
@@ -112,8 +115,7 @@ class HookCode:
 
     def parts(self, node: Node) -> dict[str, str]:
         """A hook may choose nodes by their tags."""
-        tags = {f"{reasons.CODE}:a tag that hooks can read": digest_plain(sorted(node.tags))}
-        return self._parts and self._parts | tags
+        return self._parts and self._parts | {_TAGS: digest_plain(sorted(node.tags))}
 
     @property
     def packages(self) -> frozenset[str]:
@@ -134,9 +136,13 @@ class Effects:
 
     def __init__(self, code: HookCode, node: Node, folder: str) -> None:
         self._code, self._node = code, node
-        self._observed = Observed(folder)
+        self._folder = folder
         self._written = node.func
         self._changed = False
+
+    @cached_property
+    def _observed(self) -> Observed:
+        return Observed(self._folder)
 
     def call(self, event: str, held: Mapping[str, Any], **arguments: Any) -> list[Any]:
         """`held` is the data that the event hands over."""

@@ -1,7 +1,7 @@
 """Why a node runs: one small rule for each reason, each with its sentence."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 from pipeline_magic.fingerprint import habits, natives
 from pipeline_magic.fingerprint.code import Reach
@@ -31,37 +31,34 @@ def snapshot_taken(moment: time.struct_time) -> str:
     )
 
 
-def marked_always(node: Node, reach: Reach) -> Iterator[str]:
-    if node.always:
-        yield "it is marked to always run"
+def marked_always(node: Node, reach: Reach) -> list[str]:
+    return ["it is marked to always run"] if node.always else []
 
 
-def has_no_outputs(node: Node, reach: Reach) -> Iterator[str]:
-    if not node.outputs:
-        yield "it has no outputs, so it always runs"
+def has_no_outputs(node: Node, reach: Reach) -> list[str]:
+    return [] if node.outputs else ["it has no outputs, so it always runs"]
 
 
-def has_a_live_habit(node: Node, reach: Reach) -> Iterator[str]:
+def has_a_live_habit(node: Node, reach: Reach) -> list[str]:
     found = live(node, reach.habits)
-    yield from (habit for habit in habits.ALWAYS_RUN if habit in found)
+    return [habit for habit in habits.ALWAYS_RUN if habit in found]
 
 
-def parses_the_present(node: Node, reach: Reach) -> Iterator[str]:
+def parses_the_present(node: Node, reach: Reach) -> list[str]:
     """As in `pd.Timestamp(END)`, where a constant or a parameter says "today"."""
     if habits.PARSES_DATES in reach.habits and habits.ASKS_THE_DATE not in reach.habits:
         if habits.names_the_present(text for piece in reach.pieces for text in piece.texts):
-            yield habits.ASKS_THE_DATE
+            return [habits.ASKS_THE_DATE]
+    return []
 
 
-def reads_unwatchably(node: Node, reach: Reach) -> Iterator[str]:
-    if natives.UNWATCHABLE in reach.habits and not node.reads:
-        yield natives.UNWATCHABLE
+def reads_unwatchably(node: Node, reach: Reach) -> list[str]:
+    return [natives.UNWATCHABLE] if natives.UNWATCHABLE in reach.habits and not node.reads else []
 
 
-def reaches_the_opaque(node: Node, reach: Reach) -> Iterator[str]:
-    for piece in reach.pieces:
-        if piece.opaque:
-            yield f"{piece.label} holds a {piece.opaque}, which cannot be fingerprinted"
+def reaches_the_opaque(node: Node, reach: Reach) -> list[str]:
+    opaque = [piece for piece in reach.pieces if piece.opaque]
+    return [f"{piece.label} holds a {piece.opaque}, which cannot be fingerprinted" for piece in opaque]
 
 
 #: Reasons that hold whatever is recorded, in the order in which they are given.

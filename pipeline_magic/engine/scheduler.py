@@ -89,6 +89,8 @@ class _Schedule:
         self._failures: Counter[str] = Counter()
         self._values: dict[str, tuple[object, str]] = {}
         self._failed = False
+        #: The working folder, unless a node has run since it was entered.
+        self._folder = ""
         self._started = self._flushed = time.perf_counter()
         self.recorded: dict[str, tuple[Record, NodeReport]] = {}
         self._count()
@@ -100,14 +102,15 @@ class _Schedule:
         """Derive from the reports which nodes are ready, and how many still need each dataset."""
         busy = {work.node.name for work in self._running.values()}
         unfinished = [node for node in self._nodes if node.name not in self._reports]
+        succeeded = {name for name, report in self._reports.items() if report.error is None}
         self._waiting = {
-            node.name: {p.name for p in self._pipeline.parents(node) if not self._succeeded(p)}
+            node.name: {p.name for p in self._pipeline.parents(node)} - succeeded
             for node in unfinished
             if node.name not in busy
         }
         self._ready = sorted(self._position[name] for name, parents in self._waiting.items() if not parents)
-        self._needed = Counter(name for node in unfinished for name in set(node.inputs))
-        self._needed.update(self._plan.keep.keys())
+        inputs = [name for node in unfinished for name in set(node.inputs)]
+        self._needed = dict(Counter([*inputs, *self._plan.keep]))
 
     def _succeeded(self, node: Node) -> bool:
         return node.name in self._reports and self._reports[node.name].error is None
@@ -145,7 +148,9 @@ class _Schedule:
         if not self._dispatcher.may_enter(folder):
             return False
         try:
-            os.chdir(folder)
+            if folder != self._folder:
+                os.chdir(folder)
+                self._folder = folder
             with self._assessor.lock:
                 verdict = self._assessor.assess(node)
         except (DatasetError, OSError) as error:
@@ -189,6 +194,7 @@ class _Schedule:
         if self._failures[node.name] >= node.retries:
             work.last = {name for name in node.inputs if self._needed[name] == 1}
         self._dispatcher.submit(work)
+        self._folder = ""
 
     def _reused(self, verdict: Verdict) -> bool:
         node, earlier = verdict.node, self.recorded.get(verdict.node.name)
@@ -209,7 +215,7 @@ class _Schedule:
 
     def _collect(self) -> None:
         work, error = self._dispatcher.next_done()
-        node = work.node
+        node, self._folder = work.node, ""
         if isinstance(error, Lost):
             self._recover(error, node)
             return
@@ -248,7 +254,7 @@ class _Schedule:
             report.reasons = [*report.reasons, f"it raised {type(report.error).__name__}: {report.error}"]
         else:
             for child in self._pipeline.children(node):
-                if node.name in (parents := self._waiting.get(child.name, set())):
+                if (parents := self._waiting.get(child.name)) and node.name in parents:
                     parents.remove(node.name)
                     if not parents:
                         heapq.heappush(self._ready, self._position[child.name])

@@ -12,9 +12,8 @@ from functools import cached_property, partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from pipeline_magic.fingerprint import habits, options
+from pipeline_magic.fingerprint import facts, habits, options
 from pipeline_magic.fingerprint.deferred import global_of
-from pipeline_magic.fingerprint.functions import facts_of_syntax
 from pipeline_magic.fingerprint.hashing import digest_plain, unique
 from pipeline_magic.fingerprint.objects import PieceHasher
 from pipeline_magic.fingerprint.ownership import is_user_class
@@ -60,11 +59,11 @@ class Reach:
 
     @cached_property
     def packages(self) -> frozenset[str]:
-        return frozenset().union(*(piece.packages for piece in self.pieces + self.setup))
+        return frozenset([name for piece in self.pieces + self.setup for name in piece.packages])
 
     @cached_property
     def habits(self) -> set[str]:
-        found: set[str] = set().union(*(piece.habits for piece in self.pieces))
+        found = {habit for piece in self.pieces for habit in piece.habits}
         if habits.QUERIES in found and any(habits.queries_the_present(piece.texts) for piece in self.pieces):
             found.add(habits.ASKS_THE_DATE)
         return found
@@ -73,7 +72,7 @@ class Reach:
     def sources(self) -> dict[str, str]:
         found: dict[str, list[str]] = {}
         for piece in self.pieces:
-            found.setdefault(piece.label, []).extend(filter(None, piece.sources))
+            found.setdefault(piece.label, []).extend(filter(None, [each().text for each in piece.wordings]))
         return {label: "\n\n".join(texts) for label, texts in found.items() if texts}
 
 
@@ -84,6 +83,7 @@ class CodeFingerprints:
         self._notebook = notebook
         self._globals: dict[Place, Piece] = {}
         self._setups: dict[tuple[int, bool], list[Piece]] = {}
+        self._settings: dict[tuple[object, ...], list[tuple[Piece, Reach]]] = {}
         self._imports: dict[int, list[Namespace]] = {}
         self._reaches: dict[tuple[int, str], tuple[Any, Reach]] = {}
         self._origins: dict[int, _Origin] = {}
@@ -111,12 +111,13 @@ class CodeFingerprints:
         seen: set[int] = set()
         own = self._tracked(lambda: value, lambda: PieceHasher().finish(label, value))
         reach = Reach(self._closure([own], seen))
-        reach.pieces += self._closure(self._queried(reach.pieces, reach.pieces, seen), seen)
+        if queried := self._queried(reach.pieces, reach.pieces, seen):
+            reach.pieces += self._closure(queried, seen)
         reach.pieces += self._namesakes(reach.pieces)
-        if any(habits.READS_DOCSTRINGS in piece.habits for piece in reach.pieces):
+        if habits.READS_DOCSTRINGS in reach.habits:
             docstrings = [piece.docstrings for piece in reach.pieces]
             reach.pieces.append(Piece("a docstring", digest_plain(docstrings)))
-        for statement, whole in self._in_force(self._setup_around(reach)):
+        for statement, whole in self._setup_of(reach):
             reach.setup += self._closure([statement], seen)
             if habits.SEEDS in whole.habits:
                 reach.seed = digest_plain((reach.seed, whole.parts))
@@ -128,7 +129,7 @@ class CodeFingerprints:
     def _closure(self, start: list[Piece], seen: set[int]) -> list[Piece]:
         found = list(start)
         for piece in found:  # grows as it goes
-            if targets := piece.leads_to + piece.assigns:
+            if targets := [*piece.leads_to, *piece.assigns]:
                 found += self._unseen(targets, seen)
         return found
 
@@ -150,7 +151,7 @@ class CodeFingerprints:
 
     def _namesakes(self, pieces: list[Piece]) -> list[Piece]:
         """Where two modules have a global of one name, which of them each piece uses."""
-        if len({piece.label for piece in pieces}) == len(pieces):
+        if len(pieces) == 1 or len({piece.label for piece in pieces}) == len(pieces):
             return []
         counts = Counter(piece.label for piece in pieces)
         used = (self.of_global(*target) for piece in pieces for target in piece.leads_to)
@@ -181,10 +182,16 @@ class CodeFingerprints:
             for owner in self._memo_owners.pop(place, ()):
                 del owner.memos[place]
 
-    def _setup_around(self, reach: Reach) -> Iterator[Piece]:
-        """The setup of every module that the code is in, and of the user's modules that those import."""
+    def _setup_of(self, reach: Reach) -> list[tuple[Piece, Reach]]:
         homes = {id(namespace): namespace for piece in reach.pieces for namespace in piece.namespaces}
-        is_random = any(habits.USES_RANDOM in piece.habits for piece in reach.pieces)
+        key = (*homes, frozenset(reach.habits))
+        if key not in self._settings:
+            self._settings[key] = self._in_force(self._setup_around(homes, reach.habits))
+        return self._settings[key]
+
+    def _setup_around(self, homes: dict[int, Namespace], found: set[str]) -> Iterator[Piece]:
+        """The setup of every module that the code is in, and of the user's modules that those import."""
+        is_random = habits.USES_RANDOM in found
         for key, namespace in self._with_imports(homes).items():
             if (key, is_random) not in self._setups:
                 statements = setup_statements(namespace, self._notebook, is_random)
@@ -192,10 +199,10 @@ class CodeFingerprints:
             yield from self._setups[key, is_random]
         if self._notebook and id(self._notebook.namespace) in homes:
             for untagged in self._notebook.untagged:
-                if concerns(untagged, reach.habits):
+                if concerns(untagged, found):
                     yield _statement(untagged, self._notebook.namespace)
 
-    def _in_force(self, statements: Iterable[Piece]) -> Iterable[tuple[Piece, Reach]]:
+    def _in_force(self, statements: Iterable[Piece]) -> list[tuple[Piece, Reach]]:
         """Each with all it reaches. Of a repeated statement, or a generator's seeds, the last one counts."""
         last: dict[object, tuple[Piece, Reach]] = {}
         for statement in statements:
@@ -203,7 +210,7 @@ class CodeFingerprints:
             key = statement.label if habits.SEEDS in statement.habits else tuple(whole.parts.items())
             last.pop(key, None)
             last[key] = (statement, whole)
-        return last.values()
+        return list(last.values())
 
     def _with_imports(self, homes: dict[int, Namespace]) -> dict[int, Namespace]:
         found, queue = dict(homes), list(homes.values())
@@ -227,7 +234,7 @@ class CodeFingerprints:
         origins = (self._origins.get(id(piece)) for piece in reach.pieces)
         changed = [origin.piece.label for origin in origins if origin and origin.has_changed()]
         if changed:
-            for memo in (self._globals, self._setups, self._reaches):
+            for memo in (self._globals, self._setups, self._settings, self._reaches):
                 memo.clear()
         return changed
 
@@ -263,14 +270,15 @@ def _global(namespace: Namespace, name: str) -> Piece:
 
 
 def _statement(statement: ast.stmt, namespace: Namespace) -> Piece:
-    facts = facts_of_syntax(statement, analyse([statement]))
+    found = facts.of_syntax(statement, analyse([statement]))
+    text, strings = found.wording()
     hasher = PieceHasher()
-    hasher.facts(facts, namespace)
+    hasher.facts(found, namespace)
     if habits.SEEDS in hasher.piece.habits:
         # As in `seed(int(os.environ["SEED"]))`. Each node's seed derives from this digest.
-        hasher.write(*filter(None, map(os.environ.get, filter(str.isidentifier, facts.texts))))
+        hasher.write(*filter(None, map(os.environ.get, filter(str.isidentifier, strings))))
     # Arguments may be secrets, and labels are stored.
-    start = re.split(r"[(=:[\n]", facts.text)[0].strip()
+    start = re.split(r"[(=:[\n]", text)[0].strip()
     return hasher.finish(f"setup `{start}`", None)
 
 

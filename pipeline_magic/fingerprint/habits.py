@@ -3,9 +3,10 @@
 import ast
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
 
-from pipeline_magic.source.scope import Chain
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import Chain
 
 # Each of these is also the sentence that says why a node always runs.
 ASKS_THE_DATE = "it asks for the date or time"
@@ -59,21 +60,24 @@ _EVALUATORS = {"duckdb", "pandasql", "patsy", "formulaic", "statsmodels"}
 _ATTACHES = re.compile(r"\s*attach\s+(database\s+)?['\"?]", re.IGNORECASE)
 # Clients that connect from native code, or keep connections open, where no audit event tells.
 _CLIENTS = {"psycopg", "psycopg2", "pyodbc", "MySQLdb", "oracledb", "connectorx", "grpc", "pycurl", "pyspark"}
+_TELLING = {ast.Assign, ast.Call, ast.Attribute, ast.Constant}
 _CONNECTORS = ("connect", "create_engine", "read_sql", "read_database", "read_gbq")
 
 
 def in_syntax(nodes: Collection[ast.AST]) -> frozenset[str]:
     found: set[str] = set()
+    attributes: set[str] = set()
+    nodes = [node for node in nodes if type(node) in _TELLING]
     timed = (node for node in nodes if isinstance(node, ast.Assign) and _is_epoch(node.value))
     moments = {target.id for node in timed for target in node.targets if isinstance(target, ast.Name)}
     for node in nodes:
         if isinstance(node, ast.Call) and _asks_the_date(node, moments):
             found.add(ASKS_THE_DATE)
         elif isinstance(node, ast.Attribute):
-            found |= in_names([node.attr]) - {ASKS_THE_DATE}
+            attributes.add(node.attr)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _ATTACHES.match(node.value):
             found.add(CONNECTS)  # a database in memory opens the file from native code
-    return frozenset(found)
+    return frozenset(found | (in_names(attributes) - {ASKS_THE_DATE}) if attributes else found)
 
 
 def in_names(names: Collection[str]) -> frozenset[str]:
@@ -118,8 +122,13 @@ def _asks_the_date(call: ast.Call, moments: set[str]) -> bool:
     return of_time and _PRESENT.get(name) == len(arguments)
 
 
-def of_library(chain: Chain) -> Iterable[str]:
+@cache
+def of_library(chain: Chain) -> frozenset[str]:
     """`chain` starts at the library's real name, whatever the code calls it."""
+    return frozenset(_of_library(chain))
+
+
+def _of_library(chain: Chain) -> Iterable[str]:
     package, name = chain[0].lstrip("_"), chain[-1]
     if package == "builtins" and name in _BUILTINS:
         yield _BUILTINS[name]

@@ -4,9 +4,11 @@ import os
 import platform
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from types import ModuleType
 lazy from importlib.metadata import Distribution, PathDistribution
 
 from pipeline_magic.fingerprint.files import Memo, stamp
@@ -30,6 +32,7 @@ class Libraries:
     def __init__(self, memo: Memo) -> None:
         self._memo = memo
         self._versions: dict[frozenset[str], dict[str, str]] = {}
+        self._closures: dict[str, dict[str, str]] = {}
 
     def versions(self, packages: Iterable[str]) -> dict[str, str]:
         """By distribution, for these top-level module names."""
@@ -47,30 +50,40 @@ class Libraries:
     def _installed(self) -> dict[str, str]:
         """Each distribution's metadata folder. The first on the path wins, as for imports."""
         found: dict[str, str] = {}
-        for folder in filter(os.path.isdir, sys.path):
-            for entry in os.listdir(folder):
-                if entry.endswith((".dist-info", ".egg-info")):
-                    name = entry.rpartition(".")[0].partition("-")[0]
-                    found.setdefault(_normal(name), os.path.join(folder, entry))
+        for folder in filter(os.path.isdir, reversed(sys.path)):
+            found |= _distributions(folder, tuple(os.listdir(folder)))
         return found
 
     @cached_property
     def _environment(self) -> str:
-        return digest_plain([(path, stamp(f"{path}/METADATA")) for path in sorted(self._installed.values())])
+        """Installing anything, even the same version again, changes the folder that it goes to."""
+        paths = list(self._installed.values())
+        homes = dict.fromkeys(path.rpartition(os.sep)[0] for path in paths)
+        return digest_plain((paths, list(map(stamp, homes))))
 
     def _closure(self, package: str) -> dict[str, str]:
-        key = f"libraries of {package} for {sys.executable}"
-        found: dict[str, str] | None = self._memo.recall(key, self._environment)
-        if found is None:
-            found = {}
-            queue = self._providers(package) + _UNDECLARED.get(package, [])
-            while queue:
-                name = queue.pop()
-                if name in self._installed and name not in found:
-                    found[name], requirements = self._metadata(name)
-                    queue += requirements
-            self._memo.remember(key, self._environment, found)
+        if package not in self._closures:
+            key = f"libraries of {package} for {sys.executable}"
+            found = self._memo.recall(key, self._environment)
+            if found is None or any(self._stamp(name) != at for name, (_, at) in found.items()):
+                self._memo.remember(key, self._environment, found := self._required(package))
+            self._closures[package] = {name: version for name, (version, _) in found.items()}
+        return self._closures[package]
+
+    def _required(self, package: str) -> dict[str, tuple[str, str]]:
+        """Each version, with the stamp of the file that gives it."""
+        found: dict[str, tuple[str, str]] = {}
+        queue = self._providers(package) + _UNDECLARED.get(package, [])
+        for name in queue:  # grows as it goes
+            if name in self._installed and name not in found:
+                at = self._stamp(name)
+                version, requirements = self._metadata(name)
+                found[name] = (version, at)
+                queue += requirements
         return found
+
+    def _stamp(self, name: str) -> str:
+        return stamp(f"{self._installed[name]}/METADATA")
 
     def _metadata(self, name: str) -> tuple[str, list[str]]:
         distribution = self._distribution(name)
@@ -78,7 +91,6 @@ class Libraries:
         return str(distribution.version), [_normal(match[0]) for match in needed if match]
 
     def _distribution(self, name: str) -> Distribution:
-
         return PathDistribution(Path(self._installed[name]))
 
     def _providers(self, package: str) -> list[str]:
@@ -98,15 +110,29 @@ class Libraries:
 
     def _running(self, name: str, version: str) -> str:
         """A library upgraded after this process imported it still runs as its old self."""
-        folder = self._installed.get(name)
-        if folder is None or os.stat(folder).st_ctime < process_start():
-            return version
-        loaded = {
-            str(vars(module).get("__version__", version))
-            for package, module in list(sys.modules.items())
-            if "." not in package and module and _usual_distribution(package) == name
-        }
-        return version if loaded <= {version} else f"{version}, running as {min(loaded - {version})}"
+        others = {str(vars(module).get("__version__", version)) for module in self._imported.get(name, ())}
+        others.discard(version)
+        if others and name in self._installed and os.stat(self._installed[name]).st_ctime >= process_start():
+            return f"{version}, running as {min(others)}"
+        return version
+
+    @cached_property
+    def _imported(self) -> dict[str, list[ModuleType]]:
+        """By distribution."""
+        found = defaultdict(list)
+        for package in [name for name in list(sys.modules) if "." not in name]:
+            if package not in sys.stdlib_module_names and (module := sys.modules.get(package)):
+                found[_usual_distribution(package)].append(module)
+        return found
+
+
+@lru_cache(maxsize=32)
+def _distributions(folder: str, entries: tuple[str, ...]) -> dict[str, str]:
+    return {
+        _normal(entry.rpartition(".")[0].partition("-")[0]): os.path.join(folder, entry)
+        for entry in reversed(entries)
+        if entry.endswith((".dist-info", ".egg-info"))
+    }
 
 
 def _usual_distribution(package: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pipeline_magic.fingerprint import habits, natives
 from pipeline_magic.fingerprint.deferred import global_of, import_pending
-from pipeline_magic.fingerprint.functions import Facts
+from pipeline_magic.fingerprint.facts import Facts
 from pipeline_magic.fingerprint.ownership import (
     is_librarys,
     is_user_class,
@@ -21,7 +21,7 @@ from pipeline_magic.fingerprint.ownership import (
 )
 from pipeline_magic.fingerprint.pieces import Namespace, Piece
 from pipeline_magic.fingerprint.values import ATOMS, ValueHasher
-from pipeline_magic.source.scope import Chain, Import
+from pipeline_magic.source.trees import Chain, Import
 
 _LOCATION = {
     *("__name__", "__file__", "__doc__", "__package__", "__spec__", "__builtins__"),
@@ -34,7 +34,7 @@ class NameFollower(ValueHasher):
 
     def __init__(self) -> None:
         super().__init__()
-        self.piece = Piece(packages=self.packages, texts=self.texts)
+        self.piece = Piece(packages=self.packages, strings=self.texts)
         self._lenient = False
 
     def finish(self, label: str, value: Any) -> Piece:
@@ -55,17 +55,17 @@ class NameFollower(ValueHasher):
     def facts(self, facts: Facts, namespace: Namespace, local: Collection[str] = ()) -> None:
         piece = self.piece
         self.write(facts.digest)
-        piece.sources.append(facts.text)
+        piece.wordings.append(facts.wording)
         piece.namespaces.append(namespace)
         piece.habits |= facts.habits
-        piece.texts += facts.texts
-        piece.assigns += [(namespace, name) for name in sorted(facts.assigns)]
+        if facts.assigns:
+            piece.assigns += tuple((namespace, name) for name in sorted(facts.assigns))
         for chain in facts.chains:
             self._follow(namespace, chain)
         for item in facts.imports:
             self._import(item, namespace)
         if habits.QUERIES in piece.habits:
-            piece.query_scopes.append((namespace, local))
+            piece.query_scopes += ((namespace, local),)
         if habits.USES_LOCAL_TIME in facts.habits:
             self.write(time.tzname, time.timezone)
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from pipeline_magic.fingerprint.deferred import global_of
 from pipeline_magic.fingerprint.ownership import is_sealed
-from pipeline_magic.source.scope import Chain
+from pipeline_magic.source.trees import Chain
 
 UNWATCHABLE = "it opens files through a native class that cannot be watched; declare them with --reads"
 

@@ -72,7 +72,7 @@ class PieceHasher(NameFollower):
             raise Opaque(value)
         elif seeds.is_generator(value):
             self.write("generator", seeds.origin(value))
-            self.piece.generators.append(value)
+            self.piece.generators += (value,)
         elif isinstance(value, property | DynamicClassAttribute):
             self.feed((value.fget, value.fset, value.fdel))
         elif isinstance(value, functools.partial):
@@ -130,7 +130,7 @@ class PieceHasher(NameFollower):
     def _wrapper(self, value: Any) -> None:
         """A library's decorator object. Beyond its settings, what it holds is its own machinery."""
         if hasattr(value, "cache_clear") and not (is_librarys(value) and is_importable(value)):
-            self.piece.cache_clearers.append(value.cache_clear)
+            self.piece.cache_clearers += (value.cache_clear,)
         if self.first_visit(value, mutable=False):
             self.feed((type(value), value.__wrapped__))
             self._leniently(tuple(item for item in vars(value).items() if _is_setting(*item)))

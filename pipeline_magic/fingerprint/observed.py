@@ -28,7 +28,7 @@ def _joined(texts: list[str]) -> Iterator[str]:
                 folders.append(path)
 
 
-@dataclass
+@dataclass(slots=True)
 class Observed:
     """Paths are absolute. A file is only stamped when opened, and hashed afterwards."""
 

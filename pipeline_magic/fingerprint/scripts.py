@@ -14,10 +14,10 @@ from typing import Any
 from pipeline_magic.fingerprint import habits, reads
 from pipeline_magic.fingerprint.files import stamp, visible
 from pipeline_magic.fingerprint.hashing import digest_bytes, digest_plain
-from pipeline_magic.fingerprint.pieces import Piece
-from pipeline_magic.source.scope import FUNCTIONS, imports_of
+from pipeline_magic.fingerprint.pieces import Piece, Wording
 from pipeline_magic.source.strings import called_name
 from pipeline_magic.source.text import canonical
+from pipeline_magic.source.trees import FUNCTIONS, imports_of
 
 _WORD = re.compile(r"[^\W\d]\w*")
 # Code that says one of these may reach any function of a module.
@@ -61,7 +61,7 @@ def text_piece(label: str, text: str, nodes: Sequence[ast.AST] = ()) -> Piece:
     dated.update(
         each for name in called for each in habits.of_library(("", name)) if each == habits.PARSES_DATES
     )
-    return Piece(label, digest_plain(text), sources=[text], texts=texts, habits=dated)
+    return Piece(label, digest_plain(text), wordings=[lambda: Wording(text, texts)], habits=dated)
 
 
 def command_habits(command: str) -> set[str]:
@@ -147,7 +147,7 @@ class Mentions:
         self._root, self._products = root, products
 
     def pieces(self, code: str) -> Iterator[Piece]:
-        """The files are in `texts`, to be taken as read when the task runs."""
+        """The files are in `strings`, to be taken as read when the task runs."""
         texts = self._texts(code)
         for text in texts:  # grows as it goes
             if text.lower().endswith(".r") and os.path.isfile(path := self._root / text):
@@ -158,7 +158,7 @@ class Mentions:
                 texts += [name for name in dict.fromkeys(self._texts(sourced) + named) if name not in texts]
         for folder in sorted(set(self._folders(code))):
             files = self._files(folder)
-            yield Piece(f"the listing of {folder}", digest_plain(files), texts=files)
+            yield Piece(f"the listing of {folder}", digest_plain(files), strings=files)
         for name in sorted(set(_R_VARIABLE.findall(code))):
             yield Piece(f"environment variable {name}", reads.variable(name))
         # A file that has yet to appear is no read, and neither is an output.
@@ -166,7 +166,7 @@ class Mentions:
             if not any(product.is_relative_to(self._root / name) for product in self._products):
                 yield Piece(f"the presence of {name}", reads.presence(str(self._root / name)))
         found = {habit for habit, sign in _R_HABITS.items() if sign.search(re.sub(r"(?m)^\s*#.*", "", code))}
-        yield Piece("what it names", "", texts=texts, habits=found)
+        yield Piece("what it names", "", strings=texts, habits=found)
 
     def _texts(self, code: str) -> list[str]:
         joined = ("/".join(re.findall(_R_TEXT, parts)) for parts, _ in _R_PATH.findall(code))

@@ -14,8 +14,8 @@ from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.functions import facts_of, source_of
 from pipeline_magic.fingerprint.ownership import is_librarys, is_user_class, is_user_module, is_user_namespace
 from pipeline_magic.source.changes import configures, reports, roots
-from pipeline_magic.source.scope import FUNCTIONS, chain_of, modules_imported, own_nodes
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import FUNCTIONS, chain_of, modules_imported, own_nodes
 
 _DATA_PACKAGES = {"builtins", "collections", "numpy", "pandas", "sklearn", "pipeline_magic"}
 
@@ -56,7 +56,7 @@ def _body(namespace: dict[str, Any], notebook: LiveNotebook | None) -> Sequence[
     if notebook and namespace is notebook.namespace:
         return notebook.exported
     file = namespace.get("__file__")
-    return source_of(file).tree.body if isinstance(file, str) else ()
+    return source_of(file).statements if isinstance(file, str) else ()
 
 
 def concerns(statement: ast.stmt, node_habits: set[str]) -> bool:

@@ -14,9 +14,9 @@ from typing import Any
 from pipeline_magic.fingerprint import habits, reads
 from pipeline_magic.fingerprint.callers import Caller, caller
 from pipeline_magic.fingerprint.files import visible
-from pipeline_magic.fingerprint.functions import Source
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.ownership import is_user_module
+from pipeline_magic.fingerprint.syntax import Syntax
 
 Handler = Callable[..., None]
 
@@ -197,7 +197,7 @@ def runs_file(observed: Observed, by: Caller, given: Any) -> None:
         return
     observed.opens(path)
     with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-        nodes = list(ast.walk(Source(file.read(), path).tree))
+        nodes = list(ast.walk(Syntax(file.read(), path).tree))
         for node in nodes:
             if isinstance(node, ast.Import):
                 observed.code.update(f"{alias.name}:" for alias in node.names)

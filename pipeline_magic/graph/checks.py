@@ -75,7 +75,7 @@ def _shared_names(pipeline: Pipeline) -> Iterator[str]:
 def _node_faults(node: Node) -> Iterator[str]:
     if node.origin:
         yield from node.origin.faults
-    for kind, label in [("name", node.name), *(("tag", tag) for tag in sorted(map(str, node.tags)))]:
+    for kind, label in [("name", node.name)] + [("tag", tag) for tag in sorted(map(str, node.tags))]:
         if "," in str(label):
             yield (
                 f"{node.place}: the {kind} `{label}` holds a comma, which separates {kind}s on the command "
@@ -88,7 +88,7 @@ def _node_faults(node: Node) -> Iterator[str]:
             yield f"{node.place}: node `{node.name}` reads and writes `{name}`. Give the output a new name."
         elif is_parameter(name):
             yield f"{node.place}: node `{node.name}` writes the parameter `{name}`. Name a dataset instead."
-        elif [*map(stem, node.outputs)].count(stem(name)) > 1:
+        elif len(node.outputs) > 1 and [*map(stem, node.outputs)].count(stem(name)) > 1:
             yield f"{node.place}: node `{node.name}` lists the output `{stem(name)}` twice. Rename one."
 
 

@@ -9,7 +9,7 @@ from pipeline_magic.errors import DefinitionError
 from pipeline_magic.ipython import display
 from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.notebook.magics import MAGIC
-from pipeline_magic.source.scope import FUNCTIONS
+from pipeline_magic.source.trees import FUNCTIONS
 
 _SHOW = f"__import__({display.__name__!r}, fromlist=['_']).show_value"
 

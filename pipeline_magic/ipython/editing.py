@@ -28,7 +28,11 @@ def cell_for(node: Node, root: Path, folder: Path) -> str:
     function = node.written_function
     if node.origin:
         raise DefinitionError(f"The node `{node.name}` is already in this notebook, at {node.origin.place}.")
-    if not inspect.isfunction(function) or function.__closure__ or not facts_of(function.__code__).text:
+    if (
+        not inspect.isfunction(function)
+        or function.__closure__
+        or not facts_of(function.__code__).wording().text
+    ):
         raise DefinitionError(
             f"The node `{node.name}` ({node.place}) is not a plain function with source, so it cannot be "
             "put in a cell. Edit its module instead: the next run uses the edit."
@@ -93,7 +97,7 @@ def _chunks(function: Any) -> list[str]:
 
 def _as_definition(node: Node, function: Any) -> tuple[str, str]:
     """For a lambda, or a function defined inside `create_pipeline`."""
-    text = facts_of(function.__code__).text
+    text = facts_of(function.__code__).wording().text
     found = ast.parse(text).body[0]
     if isinstance(found, ast.Expr) and isinstance(found.value, ast.Lambda):
         name = f"make_{variable_for(node.local_name)}"

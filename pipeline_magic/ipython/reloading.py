@@ -13,7 +13,7 @@ lazy from IPython.extensions.autoreload import update_generic
 
 from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.source.changes import roots
-from pipeline_magic.source.scope import FUNCTIONS, Import, imports_of, own_nodes
+from pipeline_magic.source.trees import FUNCTIONS, Import, imports_of, own_nodes
 
 _ABSENT = object()
 

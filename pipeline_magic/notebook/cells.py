@@ -8,8 +8,9 @@ from functools import cached_property
 
 from pipeline_magic.notebook import magics
 from pipeline_magic.source.changes import Changes, changes
-from pipeline_magic.source.scope import FUNCTIONS, Usage, analyse, own_nodes
+from pipeline_magic.source.scope import Usage, analyse
 from pipeline_magic.source.text import first_line
+from pipeline_magic.source.trees import FUNCTIONS, own_nodes
 
 NODE_TAG = "node"
 NODE_MAGIC = re.compile(r"\s*%%node(?:\s+(.*))?$")

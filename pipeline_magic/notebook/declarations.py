@@ -13,8 +13,8 @@ from weakref import WeakKeyDictionary
 from pipeline_magic.errors import DefinitionError, quoted, suggest
 from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.notebook.header import Header, HeaderError, parse_header
-from pipeline_magic.source.scope import FUNCTIONS, own_nodes
 from pipeline_magic.source.text import canonical, first_line
+from pipeline_magic.source.trees import FUNCTIONS, own_nodes
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,8 @@ from pipeline_magic.source.changes import (
     shared,
 )
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import chain_of, imports_of, own_nodes
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import chain_of, imports_of, own_nodes
 
 #: Stands for the state of the global random generators.
 RANDOM = "<random>"

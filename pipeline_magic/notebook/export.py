@@ -22,8 +22,8 @@ from pipeline_magic.notebook.render import render
 from pipeline_magic.notebook.selection import Selection, makes_a_folder
 from pipeline_magic.notebook.wiring import Spec, Wiring
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import imports_of, own_nodes
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import imports_of, own_nodes
 
 _SETUP_MAGICS = ("%env", "%set_env", "%run", "%dotenv", "%store")
 # These make a path and do not look at the disk, so it matters where the path is used.

@@ -15,8 +15,8 @@ from pipeline_magic.source.changes import (
     shared,
 )
 from pipeline_magic.source.objects import Objects
-from pipeline_magic.source.scope import chain_of, imports_of
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import chain_of, imports_of
 
 # Using one of these moves it on.
 CONSUMED = {"default_rng", "Generator", "RandomState", "Random", "open", "StringIO", "reader", "DictReader"}

@@ -16,9 +16,9 @@ from pipeline_magic.notebook.cells import Statement
 from pipeline_magic.notebook.magics import MAGIC
 from pipeline_magic.source.changes import arguments
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import chain_of, own_nodes
 from pipeline_magic.source.strings import called_name
 from pipeline_magic.source.text import is_prose
+from pipeline_magic.source.trees import chain_of, own_nodes
 
 _TAKES_A_PATH = re.compile(
     r"Path|PurePath|open|listdir|scandir|walk|i?glob|makedirs|mkdir|(abs|real)path|isdir|isfile|exists"

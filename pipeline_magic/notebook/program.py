@@ -4,7 +4,6 @@ import ast
 import bisect
 import re
 from collections import defaultdict
-from dataclasses import replace
 from functools import lru_cache
 
 from pipeline_magic.notebook.cells import Statement
@@ -12,7 +11,8 @@ from pipeline_magic.notebook.effects import Effects
 from pipeline_magic.notebook.wiring import Wiring
 from pipeline_magic.source.changes import reach
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import FUNCTIONS, Use
+from pipeline_magic.source.scope import Use
+from pipeline_magic.source.trees import FUNCTIONS
 
 
 class Program:
@@ -94,9 +94,9 @@ def _uses(statement: Statement, lazy_annotations: bool, is_statement_cell: bool)
     uses = [Use((word,), 0, deferred=deferred, optional=True) for word in words]
     for use in statement.usage.uses:
         if is_statement_cell:
-            uses.append(replace(use, deferred=True))
+            uses.append(use._replace(deferred=True))
         elif lazy_annotations and (use.name, use.line) in annotated:
-            uses += [replace(use, optional=True), replace(use, optional=True, deferred=True)]
+            uses += [use._replace(optional=True), use._replace(optional=True, deferred=True)]
         else:
             uses.append(use)
     return uses

@@ -10,8 +10,9 @@ from pipeline_magic.notebook.cells import Cell, Statement
 from pipeline_magic.notebook.declarations import Declaration, variable_for
 from pipeline_magic.notebook.wrapping import Body
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import FUNCTIONS, Use
+from pipeline_magic.source.scope import Use
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import FUNCTIONS
 
 #: What the extension defines in a kernel, and a module lacks.
 SESSION_NAMES = ("context", "catalog")

@@ -16,8 +16,8 @@ from pipeline_magic.notebook.paths import Edit, edited
 from pipeline_magic.notebook.selection import Selection, is_imported_for_effect
 from pipeline_magic.notebook.wiring import Instance, Spec
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import FUNCTIONS, Import, imports_of
 from pipeline_magic.source.text import first_line
+from pipeline_magic.source.trees import FUNCTIONS, Import, imports_of
 
 _WIDTH = 88
 _BEFORE_IMPORTS = re.compile(r"sys\.path|addsitedir|environ|\.use\(|dotenv|warnings")

@@ -11,7 +11,7 @@ from pipeline_magic.source.changes import (
     reach,
     shared,
 )
-from pipeline_magic.source.scope import FUNCTIONS, arguments_of
+from pipeline_magic.source.trees import FUNCTIONS, arguments_of
 
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 CONTAINERS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp)

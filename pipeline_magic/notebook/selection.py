@@ -16,9 +16,10 @@ from pipeline_magic.notebook.program import Program
 from pipeline_magic.notebook.wiring import Wiring
 from pipeline_magic.source.changes import is_view, reports
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import FUNCTIONS, Use, imports_of
+from pipeline_magic.source.scope import Use
 from pipeline_magic.source.strings import called_name
 from pipeline_magic.source.text import is_prose
+from pipeline_magic.source.trees import FUNCTIONS, imports_of
 
 # Imported for what importing does, so nothing names them.
 _IMPORTED_FOR_EFFECT = re.compile(

@@ -17,7 +17,7 @@ from pipeline_magic.notebook.declarations import Declaration, declarations, refe
 from pipeline_magic.notebook.refusals import Refusals
 from pipeline_magic.notebook.wrapping import Body
 from pipeline_magic.source.depth import unparse
-from pipeline_magic.source.scope import FUNCTIONS
+from pipeline_magic.source.trees import FUNCTIONS
 
 body_of = lru_cache(maxsize=4096)(Body)
 

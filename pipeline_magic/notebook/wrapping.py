@@ -10,8 +10,9 @@ from pipeline_magic.notebook import magics
 from pipeline_magic.notebook.cells import IMPORTS, Cell, Statement
 from pipeline_magic.notebook.declarations import Declaration
 from pipeline_magic.source.changes import is_view
-from pipeline_magic.source.scope import FUNCTIONS, Usage, analyse
+from pipeline_magic.source.scope import Usage, analyse
 from pipeline_magic.source.text import first_line
+from pipeline_magic.source.trees import FUNCTIONS
 
 
 @dataclass(frozen=True, eq=False)

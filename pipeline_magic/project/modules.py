@@ -30,7 +30,7 @@ from pipeline_magic.fingerprint.ownership import is_user_file, process_start
 from pipeline_magic.fingerprint.patches import patched
 from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.source.changes import changes, roots
-from pipeline_magic.source.scope import Import, imports_of, modules_imported, own_nodes
+from pipeline_magic.source.trees import Import, imports_of, modules_imported, own_nodes
 
 
 @dataclass

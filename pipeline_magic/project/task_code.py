@@ -59,7 +59,7 @@ class TaskCode:
             products = [each for each in self._task.products.values() if isinstance(each, Path)]
             yield from Mentions(self._root, products).pieces(self._text)
         else:
-            piece.texts = _QUOTED.findall(self._text)
+            piece.strings = _QUOTED.findall(self._text)
             piece.habits.update([habits.ASKS_THE_DATE] * bool(habits.SQL_CLOCK.search(self._text)))
 
     def _identity(self) -> str:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pipeline_magic.source.scope import chain_of
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import chain_of
 
 _MUTATOR = re.compile(
     r"append(left)?|extend(left)?|insert|remove|pop(item|left)?|clear|sort|reverse|add|discard|setdefault"

@@ -1,22 +1,17 @@
 """The names that statements bind and use, by Python's scope rules."""
 
 import ast
-import importlib.util
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from pipeline_magic.source.depth import at_any_depth
 from pipeline_magic.source.strings import names_in_strings
-
-type Chain = tuple[str, ...]
-type Function = ast.FunctionDef | ast.AsyncFunctionDef
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+from pipeline_magic.source.trees import Chain, Function, Import, arguments_of, chain_of, imports_of
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     """A read of an outside name, with the attributes taken from it: `helpers.f` is ("helpers", "f")."""
 
     chain: Chain
@@ -31,16 +26,6 @@ class Use:
     @property
     def name(self) -> str:
         return self.chain[0]
-
-
-@dataclass(frozen=True)
-class Import:
-    """What an import binds: `from ..a import b as c` is name "c", level 2, module "a", chain ("b",)."""
-
-    name: str
-    level: int
-    module: str
-    chain: Chain
 
 
 @dataclass
@@ -73,67 +58,11 @@ def _analyse(nodes: list[ast.AST]) -> Usage:
     return usage
 
 
-def chain_of(node: ast.AST) -> Chain | None:
-    """("a", "b") for `a.b`; None for anything but a name and its attributes."""
-    attributes: list[str] = []
-    while isinstance(node, ast.Attribute):
-        attributes.append(node.attr)
-        node = node.value
-    return (node.id, *reversed(attributes)) if isinstance(node, ast.Name) else None
+def _deferred(use: Use) -> Use:
+    return Use(use.chain, use.line, True, use.optional, use.declared)
 
 
-def imports_of(node: ast.Import | ast.ImportFrom) -> list[Import]:
-    """A plain `import a.b` binds `a`; its module stays "a.b" and its chain is ("..",), one step per dot."""
-    if isinstance(node, ast.ImportFrom):
-        return [Import(a.asname or a.name, node.level, node.module or "", (a.name,)) for a in node.names]
-    return [
-        Import(a.asname, 0, a.name, ())
-        if a.asname
-        else Import(a.name.partition(".")[0], 0, a.name, ("..",) * a.name.count("."))
-        for a in node.names
-    ]
-
-
-def modules_imported(nodes: Iterable[ast.AST], package: str) -> set[str]:
-    """Every module that these imports may run, from inside `package`. Parents count, its own too."""
-    names = {package}
-    for node in nodes:
-        for item in imports_of(node) if isinstance(node, ast.Import | ast.ImportFrom) else ():
-            with suppress(ImportError):  # a relative import that leads nowhere
-                base = importlib.util.resolve_name("." * item.level + item.module, package)
-                names.add(f"{base}.{item.chain[0]}" if isinstance(node, ast.ImportFrom) else base)
-    return {name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1)} - {""}
-
-
-def arguments_of(args: ast.arguments) -> list[ast.arg]:
-    return [*args.posonlyargs, *args.args, *args.kwonlyargs, *filter(None, [args.vararg, args.kwarg])]
-
-
-def every_node(tree: ast.AST) -> list[ast.AST]:
-    """As `ast.walk`, but faster: every function that a node reaches goes through here."""
-    nodes = [tree]
-    for node in nodes:  # grows as it goes
-        # Fields alone: IPython's tracebacks leave a `parent` on operators, which all trees share.
-        for name in node._fields:
-            value = getattr(node, name, None)
-            if type(value) is list:
-                nodes += [item for item in value if isinstance(item, ast.AST)]
-            elif isinstance(value, ast.AST):
-                nodes.append(value)
-    return nodes
-
-
-def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Every node of these statements that is not inside a function they define."""
-    stack = list(body)[::-1]
-    while stack:
-        node = stack.pop()
-        yield node
-        if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
-            stack += reversed(list(ast.iter_child_nodes(node)))
-
-
-@dataclass
+@dataclass(slots=True)
 class _Scope:
     kind: Literal["module", "class", "function", "comprehension"]
     bound: set[str] = field(default_factory=set)
@@ -144,14 +73,23 @@ class _Scope:
     imports: list[Import] = field(default_factory=list)
 
 
-class _Visitor(ast.NodeVisitor):
+class _Visitor:
+    """As an `ast.NodeVisitor`, which spends most of its time finding each node's method."""
+
     def __init__(self) -> None:
-        self.scopes = [_Scope("module")]
+        self.scope = _Scope("module")
+        self.scopes = [self.scope]
         self.usage = Usage()
 
-    @property
-    def scope(self) -> _Scope:
-        return self.scopes[-1]
+    def visit(self, node: ast.AST) -> None:
+        _METHODS.get(type(node), _Visitor.generic_visit)(self, node)
+
+    def generic_visit(self, node: ast.AST) -> None:
+        for name in node._fields:
+            value = getattr(node, name, None)
+            for child in value if type(value) is list else (value,):
+                if isinstance(child, ast.AST) and child._fields:
+                    self.visit(child)
 
     def each(self, nodes: Iterable[ast.AST | None]) -> None:
         for node in nodes:
@@ -163,7 +101,7 @@ class _Visitor(ast.NodeVisitor):
         loads = self.scope.loads
         start = len(loads)
         self.each(nodes)
-        loads[start:] = [replace(use, deferred=True) for use in loads[start:]]
+        loads[start:] = map(_deferred, loads[start:])
 
     def bind(self, name: str | None, scope: _Scope | None = None) -> None:
         scope = scope or self.scope
@@ -177,32 +115,35 @@ class _Visitor(ast.NodeVisitor):
 
     def load(self, use: Use, nested: bool = False) -> None:
         scope = self.scope
-        if use.name in scope.globals:
-            use = replace(use, declared=True)
+        name = use.name
+        if name in scope.globals:
+            use = use._replace(declared=True)
         # Module and class bodies look names up as they run. Scopes inside a class do not see its names.
         in_order = scope.kind == "module" or (scope.kind == "class" and not nested)
-        if in_order and not use.deferred and use.name in scope.bound:
-            if use.name in scope.certain:
+        if in_order and not use.deferred and name in scope.bound:
+            if name in scope.certain:
                 return
-            use = replace(use, optional=True)
+            use = use._replace(optional=True)
         scope.loads.append(use)
 
     @contextmanager
     def inside(self, kind: Literal["class", "function", "comprehension"]) -> Iterator[None]:
-        self.scopes.append(_Scope(kind))
+        self.scope = _Scope(kind)
+        self.scopes.append(self.scope)
         yield
         scope = self.scopes.pop()
+        self.scope = self.scopes[-1]
         taken: dict[str, list[Chain]] = {}
         for use in scope.loads:
             if kind != "class" and use.name in scope.bound and not use.declared:
                 taken.setdefault(use.name, []).append(use.chain[1:])
             elif use.name != "__class__":
-                self.load(replace(use, deferred=True) if kind == "function" else use, nested=True)
+                self.load(_deferred(use) if kind == "function" else use, nested=True)
         for item in scope.imports:
             # A module bound through `global` is used elsewhere, so all of it counts.
             unused = [()] if item.name in scope.globals else [("__name__",)]
             self.usage.inner_imports += [
-                replace(item, chain=item.chain + chain) for chain in taken.get(item.name, unused)
+                item._replace(chain=item.chain + chain) for chain in taken.get(item.name, unused)
             ]
 
     def maybe(self, *blocks: Sequence[ast.AST | None]) -> set[str]:
@@ -305,7 +246,7 @@ class _Visitor(ast.NodeVisitor):
     def visit_FunctionDef(self, node: Function) -> None:
         self.each(node.decorator_list)
         with self.typed(node):
-            self.hints([*(arg.annotation for arg in arguments_of(node.args)), node.returns])
+            self.hints([arg.annotation for arg in arguments_of(node.args)] + [node.returns])
             self.function(node.args, node.body)
         self.bind(node.name)
 
@@ -334,16 +275,16 @@ class _Visitor(ast.NodeVisitor):
             self.hints([node.value])
         self.bind(node.name.id)
 
+    def typed(self, node: ast.ClassDef | ast.TypeAlias | Function) -> AbstractContextManager[None]:
+        return self.parametrised(node.type_params) if node.type_params else nullcontext()
+
     @contextmanager
-    def typed(self, node: ast.ClassDef | ast.TypeAlias | Function) -> Iterator[None]:
+    def parametrised(self, parameters: list[ast.type_param]) -> Iterator[None]:
         """Type parameters have a scope of their own."""
-        if not node.type_params:
-            yield
-            return
         with self.inside("comprehension"):
-            for parameter in node.type_params:
+            for parameter in parameters:
                 self.bind(parameter.name)  # type: ignore[attr-defined]
-            self.hints(node.type_params)
+            self.hints(parameters)
             yield
 
     def visit_ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> None:
@@ -354,3 +295,10 @@ class _Visitor(ast.NodeVisitor):
             self.each([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
 
     visit_SetComp = visit_GeneratorExp = visit_DictComp = visit_ListComp
+
+
+_METHODS: dict[type, Callable[[_Visitor, Any], None]] = {
+    getattr(ast, name.removeprefix("visit_")): method
+    for name, method in vars(_Visitor).items()
+    if name.startswith("visit_")
+}

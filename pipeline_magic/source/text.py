@@ -3,10 +3,11 @@
 import ast
 
 from pipeline_magic.source.depth import at_any_depth
-from pipeline_magic.source.scope import FUNCTIONS
+from pipeline_magic.source.trees import FUNCTIONS
 
 #: The fields through which a statement holds other statements.
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_BLOCKS = frozenset(BLOCKS)
 
 
 @at_any_depth
@@ -16,12 +17,13 @@ def canonical(node: ast.AST) -> str:
 
 
 def _undocumented(node: ast.AST) -> ast.AST:
-    blocks = {
-        name: [_undocumented(item) for item in block if not is_prose(item)] or [ast.Pass()]
-        for name in BLOCKS
-        if isinstance(block := getattr(node, name, None), list) and block
-    }
-    return type(node)(**vars(node) | blocks) if blocks else node
+    changed = {}
+    for name in _BLOCKS.intersection(node._fields):
+        if type(block := getattr(node, name)) is list and block:
+            kept = [_undocumented(item) for item in block if not is_prose(item)] or [ast.Pass()]
+            if kept != block:
+                changed[name] = kept
+    return type(node)(**vars(node) | changed) if changed else node
 
 
 def is_prose(node: ast.AST) -> bool:

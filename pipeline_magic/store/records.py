@@ -10,6 +10,9 @@ from pipeline_magic.fingerprint.reads import Read
 #: ("stdout", text), ("stderr", text), or ("display", {"data": MIME bundle, "metadata": ...}).
 type Shown = tuple[str, Any]
 
+_encode = json.JSONEncoder(check_circular=False).encode
+_decode = json.JSONDecoder().raw_decode
+
 
 class Output(NamedTuple):
     #: What consumers compare: equal content gives equal digests.
@@ -58,7 +61,7 @@ class Record:
         return {name: output.summary for name, output in self.outputs.items() if output.summary}
 
     def encoded(self) -> bytes:
-        body = json.dumps([getattr(self, name) for name in self.__slots__]).encode()
+        body = _encode([getattr(self, name) for name in self.__slots__]).encode()
         return digest_bytes(body).encode() + body
 
     @classmethod
@@ -66,6 +69,6 @@ class Record:
         """None if the bytes are damaged."""
         if not isinstance(stored, bytes) or digest_bytes(stored[32:]).encode() != stored[:32]:
             return None
-        key, parts, reads, outputs, *rest = json.loads(stored[32:].decode())
+        key, parts, reads, outputs, *rest = _decode(stored[32:].decode())[0]
         made = {name: Output.decoded(fields) for name, fields in outputs.items()}
         return cls(key, parts, [Read(*read) for read in reads], made, *rest)

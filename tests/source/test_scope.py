@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from pipeline_magic.source.scope import analyse, every_node, modules_imported
+from pipeline_magic.source.scope import analyse
 from pipeline_magic.source.text import canonical
+from pipeline_magic.source.trees import every_node, modules_imported
 
 
 @pytest.mark.parametrize(

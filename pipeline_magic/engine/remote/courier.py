@@ -152,7 +152,7 @@ class Courier:
         """The notebook's are sent. A module's come from importing it, and are checked."""
         main, pieces = self._packer.main, work.verdict.reach.pieces
         wanted, expected = set(), {}
-        for namespace, name in (target for piece in pieces for target in piece.leads_to + piece.assigns):
+        for namespace, name in (target for piece in pieces for target in [*piece.leads_to, *piece.assigns]):
             if namespace is main:
                 wanted.add(name)
             elif module := self._packer.name_of(namespace):

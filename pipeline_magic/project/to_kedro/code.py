@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pipeline_magic.errors import refuse
 from pipeline_magic.project.rewriting import Located, Source
 from pipeline_magic.project.to_kedro.hooks import hook_methods
-from pipeline_magic.source.scope import FUNCTIONS, chain_of
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import FUNCTIONS, chain_of
 
 _OURS = "pipeline_magic"
 _HOMES = {

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from pipeline_magic.source.scope import FUNCTIONS
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import FUNCTIONS
 
 
 def hook_methods(kind: ast.ClassDef) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:

@@ -25,7 +25,7 @@ from pipeline_magic.project.to_kedro.hooks import plugins
 from pipeline_magic.project.to_kedro.tidied import untidy
 from pipeline_magic.project.writing import files_in, obstacles, read_text
 from pipeline_magic.project.yaml_text import parse_mapping
-from pipeline_magic.source.scope import modules_imported
+from pipeline_magic.source.trees import modules_imported
 
 
 @dataclass(frozen=True)

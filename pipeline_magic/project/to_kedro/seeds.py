@@ -15,8 +15,8 @@ from pipeline_magic.project import modules
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.registry import importing
 from pipeline_magic.project.rewriting import Source
-from pipeline_magic.source.scope import own_nodes
 from pipeline_magic.source.strings import called_name
+from pipeline_magic.source.trees import own_nodes
 
 TABLE = "NODE_SEEDS"
 _SEEDING = re.compile(r"(^|_)seed|default_rng|^(Random|RandomState|Generator)$")
