@@ -1,12 +1,12 @@
 """Replacing a file, or the files of a folder, all or nothing."""
 
-import filecmp
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+lazy import filecmp
+lazy import shutil
+lazy import tempfile
 
 from pipeline_magic.errors import DatasetError
 

@@ -1,9 +1,9 @@
 """One table from a generator's chunks, with one chunk in memory at a time where the format allows."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+lazy import tempfile
 
 lazy import pandas as pd
 lazy import pyarrow as pa

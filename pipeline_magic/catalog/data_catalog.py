@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pipeline_magic.catalog import entries, patterns, secrets
+from pipeline_magic.catalog import patterns, secrets
 from pipeline_magic.catalog.base import (
     AbstractDataset,
     DatasetAlreadyExistsError,
@@ -22,6 +22,7 @@ from pipeline_magic.catalog.foreign import adapt, is_dataset
 from pipeline_magic.catalog.identity import portable
 from pipeline_magic.catalog.memory import MemoryDataset
 from pipeline_magic.errors import DatasetError, DefinitionError, quoted, suggest
+lazy from pipeline_magic.catalog import entries
 
 # Threads get one dataset for one name. The lock is not the catalog's, which has to be picklable.
 _BUILDING = threading.RLock()

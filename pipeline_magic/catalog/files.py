@@ -1,13 +1,13 @@
 """Datasets that are one file or one folder: local or remote, plain or versioned."""
 
 import os
-import shutil
-import tempfile
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
+lazy import shutil
+lazy import tempfile
 
 from pipeline_magic.catalog import secrets
 from pipeline_magic.catalog.atomic import commit, drafting

@@ -1,10 +1,10 @@
 """Partitions that a node gives as functions. They are its code, so they have to run while it is watched."""
 
 import pickle
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+lazy import tempfile
 
 lazy import cloudpickle
 

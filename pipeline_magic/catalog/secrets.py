@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
-from urllib.parse import unquote
+lazy from urllib.parse import unquote
 
 # Hiding anything shorter would garble the message and protect nothing.
 _SHORTEST = 4

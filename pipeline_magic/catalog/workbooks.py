@@ -1,10 +1,10 @@
 """Saving workbooks, and knowing one that we saved."""
 
 import re
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+lazy import zipfile
 
 lazy import pandas as pd
 

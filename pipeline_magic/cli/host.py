@@ -8,6 +8,7 @@ from pathlib import Path
 lazy import traceback
 
 from pipeline_magic.errors import PipelineMagicError
+from pipeline_magic.fingerprint import garbage
 lazy from pipeline_magic.engine.events import Listener, RunResult
 lazy from pipeline_magic.project.context import Context, load_context
 lazy from pipeline_magic.project.overview import Overview
@@ -25,11 +26,11 @@ class Host:
     shows_pictures = False
 
     def context(self, notebooks: Sequence[Path] = ()) -> Context:
-
         # Nobody is there to close a figure's window.
         os.environ.setdefault("MPLBACKEND", "Agg")
         folders = [path.absolute().parent for path in notebooks if path.exists()]
-        return load_context(os.path.commonpath(folders) if folders else ".")
+        with garbage.importing():
+            return load_context(os.path.commonpath(folders) if folders else ".")
 
     def listener(self, tabulate: Callable[[RunResult], Table]) -> Listener:
 

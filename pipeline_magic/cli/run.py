@@ -95,9 +95,10 @@ def run(host: Host, /, as_json: bool, partially: tuple[str, ...], **flags: Any) 
     up to date first.
     """
     flags["to_nodes"] += partially
-    tabulate = build_table if click.get_current_context().command is build else run_table
     with json_output(host, as_json) as write:
-        result = host.context(flags["notebooks"]).attempt(Request.of(**flags), host.listener(tabulate))
+        context = host.context(flags["notebooks"])
+        tabulate = build_table if click.get_current_context().command is build else run_table
+        result = context.attempt(Request.of(**flags), host.listener(tabulate))
         if write:
             write(result.as_json())
     if result.error:

@@ -1,9 +1,9 @@
 """What a generator node yields. Each chunk waits in a temporary file, so only one is in memory."""
 
 import pickle
-import tempfile
 from collections.abc import Iterable, Iterator
 from typing import Any
+lazy import tempfile
 
 lazy import cloudpickle
 

@@ -10,7 +10,6 @@ from typing import Any
 from pipeline_magic.catalog import FileDataset, MemoryDataset, lazy, secrets
 from pipeline_magic.catalog.base import present
 from pipeline_magic.catalog.overwrites import kept_by
-from pipeline_magic.catalog.sql import SQLTableDataset
 from pipeline_magic.engine import copies
 from pipeline_magic.engine.chunks import Chunks
 from pipeline_magic.engine.plan import Plan
@@ -28,6 +27,7 @@ from pipeline_magic.graph import Node, is_parameter
 from pipeline_magic.graph.names import stem
 from pipeline_magic.store import Output, Store, pickling
 from pipeline_magic.store.values import Unreadable, describe, summary
+lazy from pipeline_magic.catalog.sql import SQLTableDataset
 
 _ON_DISK: Any = NotImplemented  # it survives pickling as itself
 _UNCHECKED = "`{}` is remote, so only a run or `status` checks it"

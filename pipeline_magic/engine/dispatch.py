@@ -15,13 +15,13 @@ from typing import Any
 from pipeline_magic.engine.assess import Assessor
 from pipeline_magic.engine.capture import Capture
 from pipeline_magic.engine.executors.threads import InlineExecutor, Threads
-from pipeline_magic.engine.remote.messages import Unfit, WorkerError, serve
 from pipeline_magic.engine.settings import for_another_thread
 from pipeline_magic.engine.work import Work
 from pipeline_magic.errors import DefinitionError
 from pipeline_magic.fingerprint import habits
 from pipeline_magic.fingerprint.code import Reach
 lazy from pipeline_magic.engine.remote.courier import Courier
+lazy from pipeline_magic.engine.remote.messages import Unfit, WorkerError, serve
 
 _RELAY_SECONDS = 0.1
 _PROCESS_WIDE = {habits.DRAWS, habits.SEEDS, habits.SETS_OPTIONS, habits.ASKS_THE_USER}

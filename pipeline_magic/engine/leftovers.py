@@ -1,9 +1,9 @@
 """The unfinished files of a run or a worker that was killed."""
 
-import shutil
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
+lazy import shutil
 
 from pipeline_magic.engine.assess import Assessor
 

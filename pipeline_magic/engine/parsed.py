@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from pipeline_magic.catalog import FileDataset
-from pipeline_magic.catalog.tables import ExcelDataset
 from pipeline_magic.engine import reasons
 from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.store import Output, Store
 from pipeline_magic.store.values import Unreadable
 from pipeline_magic.version import __version__
+lazy from pipeline_magic.catalog.tables import ExcelDataset
 
 _FORMAT = "parsed"
 

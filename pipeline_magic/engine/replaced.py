@@ -1,11 +1,11 @@
 """Nothing lost: a file that no recorded run made is kept before other content takes its place."""
 
 import re
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+lazy import tempfile
 
 from pipeline_magic.catalog.overwrites import Fetch, Stamps
 from pipeline_magic.fingerprint.files import MISSING, digest_content, stamp

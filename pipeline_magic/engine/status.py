@@ -1,11 +1,11 @@
 """What a run would do, and what is stored, without running a node."""
 
 import dataclasses
-import difflib
 import os
 import time
 from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager
+lazy import difflib
 
 from pipeline_magic.engine import reasons
 from pipeline_magic.engine.assess import Assessor, Verdict

@@ -3,13 +3,13 @@
 import functools
 import os
 import pickle
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+lazy import shutil
+lazy import tempfile
 
 from pipeline_magic.fingerprint.callers import Caller
 from pipeline_magic.fingerprint.observed import Observed

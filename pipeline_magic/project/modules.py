@@ -21,9 +21,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from pipeline_magic.fingerprint import reads, workers
+from pipeline_magic.fingerprint import garbage, reads, workers
 from pipeline_magic.fingerprint.files import MISSING, digest_content, stamp, unsettled
-from pipeline_magic.fingerprint.garbage import collecting_rarely
 from pipeline_magic.fingerprint.hashing import digest_bytes
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.ownership import is_user_file, process_start
@@ -137,7 +136,7 @@ class _Loader(SourceFileLoader):
             )
         code: CodeType = compile(source, self.path, "exec", dont_inherit=True)
         loaded = _Loaded(module, self.path, source)
-        with collecting_rarely(), patched(), watching(loaded.observed):
+        with garbage.importing(), patched(), watching(loaded.observed):
             exec(code, vars(module))
         _retired.pop(self.name, None)
         _loaded[self.name] = loaded

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-import cloudpickle
+lazy import cloudpickle
 
 from pipeline_magic.engine.hooks import Hooks
 from pipeline_magic.engine.plan import Plan, make_plan

@@ -28,9 +28,9 @@ from pipeline_magic.tasks.calls import resolve
 from pipeline_magic.tasks.clients import client_of
 from pipeline_magic.tasks.relations import RelationDataset
 from pipeline_magic.tasks.secrets import masked
-from pipeline_magic.tasks.sql import run_sql
 from pipeline_magic.tasks.task import Product, Relation, Task, TaskError, Upstream
 lazy from pipeline_magic.tasks.scripts.run import run_script
+lazy from pipeline_magic.tasks.sql import run_sql
 
 
 class TaskFunction(Composite):

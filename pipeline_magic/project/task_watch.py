@@ -12,7 +12,7 @@ from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from urllib.parse import unquote, urlsplit
+lazy from urllib.parse import unquote, urlsplit
 
 from pipeline_magic.fingerprint import habits, natives, reads
 from pipeline_magic.fingerprint.callers import Caller

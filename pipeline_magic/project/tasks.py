@@ -15,8 +15,8 @@ from pipeline_magic.project.task_run import TaskFunction, located
 from pipeline_magic.tasks import clients
 from pipeline_magic.tasks.relations import RelationDataset
 from pipeline_magic.tasks.spec import read_tasks
-from pipeline_magic.tasks.sql_sources import SourcesDataset
 from pipeline_magic.tasks.task import Product, Relation, Task
+lazy from pipeline_magic.tasks.sql_sources import SourcesDataset
 
 
 class Tasks:

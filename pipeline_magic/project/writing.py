@@ -2,11 +2,11 @@
 
 import itertools
 import os
-import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+lazy import shutil
 
 from pipeline_magic.catalog.atomic import replacing
 from pipeline_magic.errors import DefinitionError

@@ -2,12 +2,12 @@
 
 import json
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+lazy import shutil
 
 lazy from filelock import FileLock, Timeout
 

@@ -1,11 +1,11 @@
 """Keeping the store within its size, and emptying it."""
 
 import os
-import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+lazy import shutil
 
 from pipeline_magic.store.records import Record
 from pipeline_magic.store.store import Store

@@ -1,10 +1,10 @@
 """A task starts without its earlier products, and gets them back if it fails."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+lazy import shutil
 
 
 @contextmanager

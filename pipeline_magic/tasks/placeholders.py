@@ -1,10 +1,8 @@
 """`{{placeholders}}`: the values of `env.yaml`, and the built-in ones."""
 
 import ast
-import getpass
 import os
 import re
-import subprocess
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,6 +10,8 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
+lazy import getpass
+lazy import subprocess
 
 lazy import jinja2
 lazy import jinja2.meta

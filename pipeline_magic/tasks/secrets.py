@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
-from urllib.parse import unquote
+lazy from urllib.parse import unquote
 
 # Hiding anything shorter would garble the text and protect nothing.
 _SHORTEST = 4

@@ -9,8 +9,8 @@ from itertools import filterfalse
 from pipeline_magic.engine.events import NodeReport, Report, RunResult, Status
 from pipeline_magic.errors import quoted
 from pipeline_magic.graph import Node, Pipeline
-from pipeline_magic.project.catalog_view import CatalogView
 from pipeline_magic.views.table import Table
+lazy from pipeline_magic.project.catalog_view import CatalogView
 
 _MOST_ROWS = 40
 _MOST_REASONS = 3

@@ -1,9 +1,9 @@
 """One table, as plain text or as HTML. Everything in it stays text."""
 
-import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+lazy import html
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -1,12 +1,12 @@
 """Executors that share this process."""
 
-import ctypes
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from typing import Any
+lazy import ctypes
 
 _PATIENCE_SECONDS = 0.5
 

@@ -24,11 +24,11 @@ from pipeline_magic.errors import DefinitionError
 from pipeline_magic.project import modules, registry
 from pipeline_magic.project.config import Config, ConfigText
 from pipeline_magic.project.from_kedro import needs_kedro
-from pipeline_magic.project.from_kedro.cells import lay_over
-from pipeline_magic.project.from_kedro.datasets import Datasets
-from pipeline_magic.project.from_kedro.hooks import KedroHooks
 from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.nested import overridden
+lazy from pipeline_magic.project.from_kedro.cells import lay_over
+lazy from pipeline_magic.project.from_kedro.datasets import Datasets
+lazy from pipeline_magic.project.from_kedro.hooks import KedroHooks
 
 _TELEMETRY = "kedro_telemetry"
 _LOGGING = "KEDRO_LOGGING_CONFIG"
