@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import time
 from collections import defaultdict
 from functools import partial
 
@@ -195,8 +196,10 @@ def live_edit(folder, options):
                     {"conf/base/parameters.yml": json.dumps({"model": MODEL | {"random_state": 9 + seed}})},
                 )
             for samples in (edited, unchanged):
-                samples[OURS].append(here("%pipeline run", "run"))
-                samples["Kedro"].append(there(session, "run"))
+                for side, execute, code in ((OURS, here, "%pipeline run"), ("Kedro", there, session)):
+                    # After a fit, the other kernel's BLAS threads keep a core busy for a moment.
+                    time.sleep(0.5)
+                    samples[side].append(execute(code, "run"))
                 agree([(root / "out/r2.json").read_text() for root in (ours, theirs)])
     report("W3  live kernel, after changing a model parameter", edited, OURS)
     report("W3  live kernel, nothing changed", unchanged, OURS)

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 lazy from importlib.metadata import Distribution, PathDistribution
 
-from pipeline_magic.fingerprint.files import Memo, stamp
-from pipeline_magic.fingerprint.hashing import digest_plain
+from pipeline_magic.fingerprint.files import Memo, stamp, unsettled
+from pipeline_magic.fingerprint.hashing import digest_plain, unique
 from pipeline_magic.fingerprint.ownership import process_start
 
 PYTHON = f"{platform.python_implementation()} {platform.python_version()}"
@@ -51,7 +51,7 @@ class Libraries:
         """Each distribution's metadata folder. The first on the path wins, as for imports."""
         found: dict[str, str] = {}
         for folder in filter(os.path.isdir, reversed(sys.path)):
-            found |= _distributions(folder, tuple(os.listdir(folder)))
+            found |= _distributions(folder, unique() if unsettled(os.stat(folder)) else stamp(folder))
         return found
 
     @cached_property
@@ -127,10 +127,10 @@ class Libraries:
 
 
 @lru_cache(maxsize=32)
-def _distributions(folder: str, entries: tuple[str, ...]) -> dict[str, str]:
+def _distributions(folder: str, _stamp: str) -> dict[str, str]:
     return {
         _normal(entry.rpartition(".")[0].partition("-")[0]): os.path.join(folder, entry)
-        for entry in reversed(entries)
+        for entry in reversed(os.listdir(folder))
         if entry.endswith((".dist-info", ".egg-info"))
     }
 

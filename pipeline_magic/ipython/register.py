@@ -16,6 +16,7 @@ from pipeline_magic.project.yaml_text import parse_mapping
 lazy from pipeline_magic.notebook.selection import Selection
 
 _DEFINITION = re.compile(r"^def (\w+)", re.MULTILINE)
+_COMMAND = re.compile(r"\s*%pipeline .*\s*")
 
 
 class Resolved:
@@ -53,15 +54,17 @@ class Register:
         return list(self._config.values())
 
     def resolved(self, datasets: frozenset[str]) -> Resolved:
-        if self._resolved is None or self._resolved.datasets != datasets:
-            self._resolved = Resolved(Wiring(self.cells, datasets.__contains__, self._dropped), datasets)
-        return self._resolved
+        # Changing a parameter and running again is the usual loop, and leaves the wiring as it was.
+        cells = [cell for cell in self.cells if not (cell.config or _COMMAND.fullmatch(cell.source))]
+        known = self._resolved
+        if known is None or known.datasets != datasets or known.wiring.cells != cells:
+            known = self._resolved = Resolved(Wiring(cells, datasets.__contains__, self._dropped), datasets)
+        return known
 
     def forget(self, keys: Iterable[str]) -> None:
         for key in keys:
             self._cells.pop(key, None)
             self._config.pop(key, None)
-            self._resolved = None
 
     def begin(self, cell: Cell) -> None:
         """The cell's earlier self is gone. A node cell only counts once it has run without error."""
