@@ -25,6 +25,9 @@ class Memo(Protocol):
 
     def remember(self, key: str, stamp: str, value: Any) -> None: ...
 
+    def expect(self, keys: Iterable[str]) -> None:
+        """These are about to be recalled."""
+
 
 def stamp(path: str | os.PathLike[str]) -> str:
     """Changes whenever the file does: unlike its modification time, its change time cannot be set back."""
@@ -38,10 +41,10 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def unsettled(status: os.stat_result) -> float:
-    """Seconds until a write is sure to change this file's stamp."""
+def unsettled(status: os.stat_result, moment: float | None = None) -> float:
+    """Seconds, from now or from that moment, until a write is sure to change this file's stamp."""
     tick = _FINE_TICK if status.st_ctime_ns % 10**9 else _COARSE_TICK
-    return max(0.0, status.st_ctime + tick - time.time())
+    return max(0.0, status.st_ctime + tick - (moment or time.time()))
 
 
 def visible(names: Iterable[str]) -> list[str]:
@@ -67,7 +70,9 @@ class FileDigests:
         try:
             status = os.stat(path)
             if stat.S_ISDIR(status.st_mode):
-                return digest_plain([(n, self.of(os.path.join(path, n))) for n in visible(os.listdir(path))])
+                inside = {name: os.path.join(path, name) for name in visible(os.listdir(path))}
+                self._memo.expect(inside.values())
+                return digest_plain([(name, self.of(file)) for name, file in inside.items()])
             return self._of_file(path, status) if stat.S_ISREG(status.st_mode) else unique()
         except FileNotFoundError, NotADirectoryError:
             return MISSING

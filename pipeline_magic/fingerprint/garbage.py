@@ -9,13 +9,14 @@ _RARELY = 1_000_000
 
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
-    """While code is parsed or imported, the search for garbage would take much of the time."""
+    """While code is parsed or a value unpickled, the search for garbage would take much of the time."""
     before = gc.get_threshold()
     gc.set_threshold(_RARELY)
     try:
         yield
     finally:
-        gc.set_threshold(*before)
+        if before[0] != _RARELY:  # or another thread, which may have ended first, puts it back
+            gc.set_threshold(*before)
 
 
 @contextmanager

@@ -28,11 +28,19 @@ class Output(NamedTuple):
     packages: tuple[str, ...] = ()
     #: The type and shape, for people to read.
     summary: str = ""
+    #: The large buffers, which have files of their own: each one's place among the segments, and checksum.
+    buffers: tuple[tuple[int, str], ...] = ()
+
+    @property
+    def files(self) -> list[str]:
+        """The names of all that the store holds of it."""
+        return [self.checksum] * (not self.inline) + [checksum for _, checksum in self.buffers]
 
     @classmethod
     def decoded(cls, fields: list[Any]) -> Output:
-        content, checksum, size, inline, references, packages, summary = fields
-        return cls(content, checksum, size, inline, tuple(references), tuple(packages), summary)
+        content, checksum, size, inline, references, packages, summary, *rest = fields
+        buffers = tuple(map(tuple, rest[0])) if rest else ()
+        return cls(content, checksum, size, inline, tuple(references), tuple(packages), summary, buffers)
 
 
 @dataclass(slots=True)

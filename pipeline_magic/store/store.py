@@ -39,7 +39,8 @@ class Store:
         self._sources: set[str] = set()
         #: When first asked. A project's first run need not look for each node's.
         self._has_records: bool | None = None
-        self._remembered: dict[tuple[str, str], Any] = {}
+        #: Each key's stamp and JSON.
+        self._memo: dict[str, tuple[str, str]] = {}
 
     def prepare(self) -> None:
         if not self.values.folder.is_dir():
@@ -165,18 +166,24 @@ class Store:
             shutil.copy2(path, target)
         return target
 
+    def expect(self, keys: Iterable[str]) -> None:
+        wanted = {ascii(key): key for key in keys if key not in self._memo}
+        if wanted:
+            sql = "SELECT * FROM memo WHERE key IN (SELECT value FROM json_each(?))"
+            rows = self.database.query(sql, json.dumps(list(wanted)))
+            self._memo |= dict.fromkeys(wanted.values(), ("", "null"))
+            for key, stamp, text, checksum in rows:
+                if checksum == digest_plain(text):
+                    self._memo[wanted[key]] = (stamp, text)
+
     def recall(self, key: str, stamp: str) -> Any:
-        if (key, stamp) in self._remembered:
-            return self._remembered[key, stamp]
-        sql = "SELECT value, checksum FROM memo WHERE key = ? AND stamp = ?"
-        for value, checksum in self.database.query(sql, ascii(key), stamp):
-            if checksum == digest_plain(value):
-                return json.loads(value)
-        return None
+        if key not in self._memo:
+            self.expect([key])
+        known, text = self._memo[key]
+        return json.loads(text) if known == stamp else None
 
     def remember(self, key: str, stamp: str, value: Any) -> None:
-        self._remembered[key, stamp] = value
-        text = json.dumps(value)
+        self._memo[key] = (stamp, text := json.dumps(value))
         self.database.write(
             "INSERT OR REPLACE INTO memo VALUES (?, ?, ?, ?)", ascii(key), stamp, text, digest_plain(text)
         )

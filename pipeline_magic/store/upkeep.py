@@ -87,7 +87,8 @@ def prune(store: Store) -> None:
     store.database.write("DELETE FROM records WHERE id NOT IN (SELECT id FROM latest)")
     store.flush()
     records = [Record.decoded(body) for (body,) in store.database.query("SELECT body FROM records")]
-    needed = {output.checksum for record in records if record for output in record.outputs.values()}
+    outputs = (output for record in records if record for output in record.outputs.values())
+    needed = {name for output in outputs for name in output.files}
     for name in _files(store).keys() - needed:
         store.values.drop(name)
     store.flush()

@@ -5,12 +5,13 @@ import io
 import os
 import struct
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from pipeline_magic.fingerprint.files import digest_content
+from pipeline_magic.fingerprint.garbage import collecting_rarely
 from pipeline_magic.fingerprint.hashing import Hasher, digest_plain, unique
 from pipeline_magic.fingerprint.pieces import Namespace
 from pipeline_magic.fingerprint.values import ATOMS, Opaque, TooLarge, ValueHasher
@@ -19,6 +20,7 @@ from pipeline_magic.store.database import Database
 from pipeline_magic.store.records import Output
 
 _INLINE_BYTES = 1024
+_LARGE_BYTES = 1 << 20
 # Beyond this many objects, walking a value costs more than an occasional needless rerun.
 _WALK_BUDGET = 100_000
 
@@ -68,7 +70,11 @@ def describe(value: Any, home: Namespace) -> tuple[Output, pickling.Pickled | No
 
 
 class Values:
-    """A value's file is its segments' count, their lengths, and the segments. Its name is its checksum."""
+    """A value's file is its segments' count, their lengths, and the segments. Its name is its checksum.
+
+    A large buffer has a file of its own, and its checksum stands in its place. So a frame that gains a
+    column shares the others with its input.
+    """
 
     def __init__(self, folder: Path, database: Database, prepare: Callable[[], None]) -> None:
         self.folder = folder
@@ -84,18 +90,28 @@ class Values:
         output, pickled = describe(value, home)
         if pickled is None:
             return output
-        segments = _framed(pickled.segments)
-        size, checksum = sum(map(len, segments)), _checksum(segments)
-        if size <= _INLINE_BYTES:
-            return output._replace(checksum=checksum, inline=base64.b64encode(b"".join(segments)).decode())
-        stored = output._replace(checksum=checksum, size=size)
         try:
-            if not self.has(stored):
-                self._write(checksum, segments)
+            large = {at: each for at, each in enumerate(pickled.segments) if at and len(each) >= _LARGE_BYTES}
+            buffers = {at: self._keep([each]) for at, each in large.items()}
+            for at, name in buffers.items():
+                pickled.segments[at] = name.encode()
+            segments = _framed(pickled.segments)
+            size = sum(map(len, segments))
+            checksum = _checksum(segments) if size <= _INLINE_BYTES else self._keep(segments)
         except OSError as error:
             self._database.trouble = str(error)
             return output
-        return stored
+        return output._replace(
+            checksum=checksum,
+            size=sum(map(len, large.values()), size),
+            inline=base64.b64encode(b"".join(segments)).decode() if size <= _INLINE_BYTES else "",
+            buffers=tuple(buffers.items()),
+        )
+
+    def _keep(self, segments: list[Any]) -> str:
+        if not self._has_file(checksum := _checksum(segments)):
+            self._write(checksum, segments)
+        return checksum
 
     def _write(self, checksum: str, segments: list[Any]) -> None:
         self._prepare()
@@ -121,36 +137,48 @@ class Values:
 
     def has(self, output: Output) -> bool:
         """Whether it is there, without reading it unless it was touched. Asking counts as a use."""
-        if output.inline or output.checksum in self._sound:
+        return all(map(self._has_file, output.files))
+
+    def _has_file(self, checksum: str) -> bool:
+        if checksum in self._sound:
             return True
-        path = self.folder / output.checksum
+        path = self.folder / checksum
         try:
             status = os.stat(path)
-            known = self._database.query(
-                "SELECT size, modified FROM blobs WHERE checksum = ?", output.checksum
-            )
-            if known != [(status.st_size, status.st_mtime_ns)] and digest_content(path) != output.checksum:
+            known = self._database.query("SELECT size, modified FROM blobs WHERE checksum = ?", checksum)
+            if known != [(status.st_size, status.st_mtime_ns)] and digest_content(path) != checksum:
                 return False
         except OSError:
             return False
-        self._use(output.checksum, status)
+        self._use(checksum, status)
         return True
 
     def get(self, output: Output, home: Namespace) -> Any:
         """A private copy. Raises `Unreadable`."""
-        try:
+        with self._checked(output.checksum):
             path = self.folder / output.checksum
             with io.BytesIO(base64.b64decode(output.inline)) if output.inline else open(path, "rb") as file:
                 segments = _read(file, output.size or _INLINE_BYTES)
-            if _checksum(_framed(segments)) != output.checksum:
-                raise ValueError("wrong checksum")
-        except (OSError, ValueError, struct.error) as error:
-            self.drop(output.checksum)
-            raise Unreadable("is missing or damaged") from error
+            _require(_framed(segments), output.checksum)
+        for place, checksum in output.buffers:
+            with self._checked(checksum), open(self.folder / checksum, "rb") as file:
+                segments[place] = bytearray(os.fstat(file.fileno()).st_size)
+                file.readinto(segments[place])
+                _require([segments[place]], checksum)
         try:
-            return pickling.loads(segments, home)
+            with collecting_rarely():
+                return pickling.loads(segments, home)
         except Exception as error:
             raise Unreadable(f"no longer unpickles ({type(error).__name__})") from error
+
+    @contextmanager
+    def _checked(self, checksum: str) -> Iterator[None]:
+        """A file that cannot be read is dropped, so that its node writes it again."""
+        try:
+            yield
+        except (OSError, ValueError, struct.error) as error:
+            self.drop(checksum)
+            raise Unreadable("is missing or damaged") from error
 
     def drop(self, checksum: str) -> None:
         self._sound.discard(checksum)
@@ -168,6 +196,11 @@ def _checksum(segments: list[Any]) -> str:
     for segment in segments:
         hasher.update(segment)
     return hasher.hexdigest()
+
+
+def _require(segments: list[Any], checksum: str) -> None:
+    if _checksum(segments) != checksum:
+        raise ValueError("wrong checksum")
 
 
 def _read(file: IO[bytes], limit: int) -> list[bytearray]:

@@ -47,6 +47,47 @@ def test_a_damaged_value_is_made_again(shop, damage):
     assert shop.value("total") == 100_001
 
 
+COLUMNS = """
+import numpy as np, pandas as pd
+def base(params_n): return pd.DataFrame({"a": np.arange(200_000.0) + params_n})
+def wider(base_out): return base_out.assign(b=base_out.a * 2)
+def total(wider_out, params_extra): return float(wider_out.iloc[-1].sum()) + params_extra
+"""
+
+
+@pytest.fixture
+def frames(story):
+    story.write("conf/base/parameters.yml", "n: 1\nextra: 0")
+    story.nodes(COLUMNS)
+    story.go()
+    return story
+
+
+def columns_in(story):
+    return [file for file in story.blobs() if file.stat().st_size > 10**6]
+
+
+def test_a_column_that_two_frames_hold_is_stored_once_and_survives_pruning(frames):
+    assert len(columns_in(frames)) == 2
+    frames.edit("conf/base/parameters.yml", "n: 1", "n: 2")
+    frames.go()
+    frames.cli("cache", "prune")
+    assert len(columns_in(frames)) == 2
+    frames.edit("conf/base/parameters.yml", "extra: 0", "extra: 1")
+    assert frames.why().keys() == {"total"}
+    assert frames.value("total") == 200_001 * 3 + 1
+
+
+@pytest.mark.parametrize("which", [0, 1])
+@pytest.mark.parametrize("damage", [lambda file: file.unlink(), flip_unnoticed])
+def test_a_damaged_column_is_made_again(frames, damage, which):
+    damage(columns_in(frames)[which])
+    frames.edit("conf/base/parameters.yml", "extra: 0", "extra: 1")
+    assert any(reason.endswith("is missing or damaged") for reason in frames.why().values())
+    assert frames.value("total") == 200_000 * 3 + 1
+    assert frames.why() == {}
+
+
 def execute(sql):
     def damage(file):
         with closing(sqlite3.connect(file)) as database, database:
