@@ -8,7 +8,8 @@ import marshal
 import os
 import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import batched, chain
 from pathlib import PurePath
 from types import FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -17,6 +18,13 @@ from pipeline_magic.fingerprint import frames
 from pipeline_magic.fingerprint.hashing import MARSHAL_VERSION, Hasher, digest_plain
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_PLAIN = ATOMS | {list, tuple, dict}
+_FEW = 200
+_BATCH = 1000
+_DEEPEST = 20
+# Texts are kept since they may be paths.
+_MOST_TEXTS = 2000
+_LONG = 4000
 _CACHES = (weakref.WeakKeyDictionary, weakref.WeakValueDictionary, weakref.WeakSet)
 _REPORTERS = ("loguru.", "structlog.", "rich.console")
 
@@ -95,16 +103,50 @@ class ValueHasher:
 
     def _atoms(self, tag: str, values: Any) -> None:
         self.write(tag, values)
-        if len(values) <= 200 and len(self.texts) < 2000:
-            self.texts += [value for value in values if type(value) is str and len(value) < 4000]
+        if len(values) <= _FEW and len(self.texts) < _MOST_TEXTS:
+            self.texts += [value for value in values if type(value) is str and len(value) < _LONG]
 
     def _items(self, tag: str, items: Any) -> None:
         if ATOMS.issuperset(map(type, items)):
             self._atoms(tag, items)
             return
         self.write(tag, len(items))
-        for item in items:
-            self.feed(item)
+        for batch in batched(items, _BATCH, strict=False):
+            if len(batch) <= _FEW or not self._in_bulk(batch):
+                for item in batch:
+                    self.feed(item)
+
+    def _in_bulk(self, items: Sequence[Any]) -> bool:
+        """Lists, tuples and dicts of atoms need no walk in Python, unless a list or dict is held twice."""
+        level, changeable, texts = items, dict[int, Any](), list[str]()
+        budget = self._budget
+        for _ in range(_DEEPEST):
+            kinds = set(map(type, level))
+            if not kinds <= _PLAIN:
+                return False
+            if str in kinds and len(self.texts) < _MOST_TEXTS:
+                texts += [each for each in level if type(each) is str and len(each) < _LONG]
+            if kinds <= ATOMS:
+                break
+            inner = level if kinds.isdisjoint(ATOMS) else [each for each in level if type(each) not in ATOMS]
+            if (budget := budget - len(inner)) < 0:
+                raise TooLarge
+            new = [each for each in inner if type(each) is not tuple] if tuple in kinds else inner
+            expected = len(changeable) + len(new)
+            changeable.update(zip(map(id, new), new, strict=True))
+            if len(changeable) < expected:
+                return False
+            values = [each.values() for each in new if type(each) is dict] if dict in kinds else ()
+            level = list(chain.from_iterable([*inner, *values]))
+        else:
+            return False
+        if not self._seen.keys().isdisjoint(changeable):
+            return False
+        self._seen.update(zip(changeable, enumerate(changeable.values(), len(self._seen)), strict=True))
+        self._budget, self.mutable = budget, self.mutable or bool(changeable)
+        self.texts += list(dict.fromkeys(texts))[:_MOST_TEXTS]
+        self.write("plain", items)
+        return True
 
     def _set(self, items: Any) -> None:
         self.mutable |= type(items) is set

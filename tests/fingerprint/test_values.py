@@ -1,9 +1,11 @@
 """Values that differ in any way that code can see have different digests; equal ones have one."""
 
 import collections
+import copy
 import datetime as dt
 import decimal
 import pickle
+import random
 import threading
 
 import numpy as np
@@ -126,3 +128,40 @@ def test_one_list_held_twice_is_not_two_equal_lists():
 def test_what_has_no_content_has_no_digest(value):
     with pytest.raises(Opaque):
         digest_value({"inside": [value]})
+
+
+def nested(rng, depth=0):
+    kind = rng.choice([list, tuple, dict, None] if depth < 3 else [None])
+    if kind is None:
+        return rng.choice([None, True, 1, 1.0, -0.0, "1", b"1"])
+    items = [nested(rng, depth + 1) for _ in range(rng.randrange(3))]
+    return dict(enumerate(items)) if kind is dict else kind(items)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_table_of_plain_data_counts_by_every_item_and_by_what_it_shares(seed):
+    rng = random.Random(seed)
+    rows = [{"id": n, "tags": [n], "rest": nested(rng)} for n in range(2500)]
+    one, other = rng.sample(range(len(rows)), 2)
+    rows[other]["tags"] = [one]
+
+    def changed(change):
+        table = copy.deepcopy(rows)
+        return digest_value([table, change(table) or [one]])
+
+    changes = [
+        lambda table: None,
+        lambda table: table[one]["tags"].append(0),
+        lambda table: table[one].update(tags=(one,)),
+        lambda table: table[one].update(id=float(one)),
+        lambda table: table[one].update(id=table[one].pop("id")),
+        lambda table: table[one].update(tags=table[other]["tags"]),
+        lambda table: table[one].update(rest=table),
+        lambda table: table[one].update(rest={1}),
+        lambda table: table[one]["tags"],
+        lambda table: table[other]["tags"],
+    ]
+    digests = list(map(changed, changes))
+    assert len(set(digests)) == len(changes)
+    assert list(map(changed, changes)) == digests
+    assert digest_value([pickle.loads(pickle.dumps(rows)), [one]]) == digests[0]
