@@ -40,8 +40,8 @@ def drafting(target: Path) -> Iterator[Path]:
 
 def files_in(folder: Path) -> list[str]:
     """At any depth, as relative paths with forward slashes."""
-    found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    relative = (file.relative_to(folder).as_posix() for file in found)
+    found = ((Path(parent).relative_to(folder).parts, names) for parent, _, names in os.walk(folder))
+    relative = ("/".join([*parents, name]) for parents, names in found for name in names)
     return sorted(name for name in relative if ".saving-" not in name)
 
 
@@ -61,7 +61,7 @@ def commit(
         raise DatasetError(f"that path is a {old}, and this value needs a {new}. Move the {old} away")
     moves = {target.parent / name: draft.parent / name for name in files_in(draft.parent)}
     earlier = files_in(target) if draft.is_dir() else []
-    doomed = [target / name for name in earlier if target / name not in moves and supersedes(name)]
+    doomed = [target / name for name in earlier if supersedes(name) and target / name not in moves]
     written = list(moves)
     # A folder's unchanged files stay as they are, which spares moving and hashing them again.
     for file in (target / name for name in earlier):
@@ -76,7 +76,8 @@ def commit(
         for number, file in enumerate([*moves, *doomed]):
             kept = draft.parent.parent / str(number)
             if file in moves:
-                _put(moves[file], file.resolve(), kept if len(moves) + len(doomed) > 1 else None, undo)
+                real = file.resolve() if file.is_symlink() else file
+                _put(moves[file], real, kept if len(moves) + len(doomed) > 1 else None, undo)
             else:
                 os.replace(file, kept)
                 undo.callback(os.replace, kept, file)
@@ -88,8 +89,9 @@ def commit(
 
 
 def _put(new: Path, file: Path, kept: Path | None, undo: ExitStack) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
     if not file.exists():
+        if not file.parent.is_dir():
+            file.parent.resolve().mkdir(parents=True, exist_ok=True)
         undo.callback(file.unlink, missing_ok=True)
     else:
         shutil.copymode(file, new)

@@ -20,7 +20,8 @@ def inside(folder: Path, name: Any) -> Path:
     if not isinstance(name, str) or not name.strip("/") or is_hidden(name.replace("\\", "/")):
         raise DatasetError(f"the key {name!r} is not a file name in its folder. Use text such as `2024/01`")
     file = folder / name.strip("/")
-    file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.parent.is_dir():
+        file.parent.mkdir(parents=True, exist_ok=True)
     return file
 
 

@@ -23,7 +23,7 @@ from pipeline_magic.project.layout import Layout, find_root, read_layout
 lazy from pipeline_magic.engine import scheduler
 lazy from pipeline_magic.engine.runners import runner_for
 lazy from pipeline_magic.engine.status import surveying
-lazy from pipeline_magic.project.convert import ahead
+lazy from pipeline_magic.project.drift import ahead
 lazy from pipeline_magic.project.hooks import HookedWorkspace, announce
 lazy from pipeline_magic.project.overview import Overview, outline, overview
 lazy from pipeline_magic.project.request import Request

@@ -1,7 +1,7 @@
 """Writing notebooks out as modules: all of them, or on any refusal none."""
 
 import re
-import shlex
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -9,12 +9,11 @@ from pathlib import Path
 
 from pipeline_magic.catalog import FileDataset
 from pipeline_magic.errors import DefinitionError, refuse
-from pipeline_magic.fingerprint.files import stamp
-from pipeline_magic.fingerprint.hashing import digest_plain
 from pipeline_magic.graph import is_parameter
 from pipeline_magic.graph.names import listed
 from pipeline_magic.notebook.document import Document, Unreadable, read_document
-from pipeline_magic.project.config import CELL_KINDS, Config
+from pipeline_magic.project.config import Config
+from pipeline_magic.project.drift import exported_files, note_exported
 from pipeline_magic.project.exports import Batch, export_all, open_documents
 from pipeline_magic.project.from_kedro import needs_kedro
 from pipeline_magic.project.generated import Mark, read_mark
@@ -48,7 +47,7 @@ def convert(
     target: str | None = None,
 ) -> Conversion:
     """`paths` of None means every notebook of the project. A Kedro project's `target` is "kedro" unasked."""
-    result = Conversion()
+    result, started = Conversion(), time.time()
     is_kedros = layout.is_for_kedro and needs_kedro(layout)
     if target == "kedro" and paths is not None and not is_kedros:
         raise DefinitionError("A project moves to Kedro as a whole. Run `convert --all --target kedro`.")
@@ -81,6 +80,8 @@ def convert(
                 kept = store.set_aside(each.path)
             result.notes.append(f"The hand-edited {each.label} is now {layout.label(kept)}.")
         _write(each)
+    if not check:
+        note_exported(layout, {document.label for document in documents}, started)
     result.notes += [note for each in batch.exports for note in each.notes]
     result.notes += [*_unprovided(batch, config), *_registry_lines(batch), *_orphans(batch, paths is None)]
     result.notes += kedro.notes if kedro and not check else ()
@@ -178,14 +179,6 @@ def _all_marked(layout: Layout, result: Conversion) -> Iterator[Document]:
             elif document.is_marked and not document.is_copy:
                 yield document
     refuse(problems)
-
-
-def exported_files(layout: Layout) -> dict[Path, Mark]:
-    files = [*layout.module_file("*").parent.glob("*.py")]
-    files += [
-        file for kind in CELL_KINDS.values() for file in (layout.root / "conf/base").glob(f"{kind}_*.yml")
-    ]
-    return {file: mark for file in sorted(files) if (mark := read_mark(read_text(file) or ""))}
 
 
 def _clashes_with_modules(batch: Batch) -> Iterator[str]:
@@ -289,49 +282,3 @@ def _orphans(batch: Batch, whole_project: bool) -> Iterator[str]:
                 f"{layout.label(file)} came from {mark.notebook}, which {fate}. "
                 "It was kept, and runs use it until you delete it."
             )
-
-
-def ahead(layout: Layout, without: Sequence[str]) -> Iterator[str]:
-    """A sentence for each notebook that would now export differently."""
-    by_notebook: dict[str, list[Path]] = {}
-    for file, mark in exported_files(layout).items():
-        by_notebook.setdefault(mark.notebook, []).append(file)
-    with closing(Store(layout.root)) as store:
-        for label, files in by_notebook.items():
-            path = layout.root / label
-            if not path.is_file() or set(files) & set(map(layout.module_file, without)):
-                continue
-            state = digest_plain([store.files.of(path), *map(stamp, files)])
-            if (sentence := store.recall(f"drift {label}", state)) is None:
-                store.remember(f"drift {label}", state, sentence := _drift(layout, path, label))
-            if sentence:
-                yield sentence
-
-
-def _drift(layout: Layout, path: Path, label: str) -> str:
-    try:
-        document = read_document(path, label)
-    except Unreadable as error:
-        return f"{error} This uses its module as it was exported."
-    if not _differs(layout, document):
-        return ""
-    return (
-        f"{label} is ahead of its module, and this uses the module as it was exported. "
-        f"Run `pipeline-magic convert {shlex.quote(label)}` to bring it up to date."
-    )
-
-
-def _differs(layout: Layout, document: Document) -> bool:
-    try:
-        batch = export_all(layout, [document])
-    except DefinitionError:
-        return True
-    files = batch.files(batch.exports[0])
-    lost_its_nodes = not batch.exports[0].module and layout.module_file(batch.names[0]).exists()
-    return lost_its_nodes or any(_origin(read_text(file)) != _origin(text) for file, text in files.items())
-
-
-def _origin(text: str | None) -> tuple[str, str] | None:
-    """What was exported, whatever was edited since."""
-    mark = read_mark(text or "")
-    return (mark.notebook, mark.source) if mark else None

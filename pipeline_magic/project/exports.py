@@ -13,7 +13,7 @@ from pipeline_magic.project.layout import Layout
 from pipeline_magic.project.yaml_text import parse_mapping
 lazy from pipeline_magic.notebook.export import Export, export
 lazy from pipeline_magic.notebook.wiring import Wiring
-lazy from pipeline_magic.project.declared import declared
+lazy from pipeline_magic.project.declared import Declared, declared
 
 # An alias, since a dataclass would import the exporter to evaluate the hint.
 type Exports = list[Export]
@@ -78,8 +78,10 @@ def open_documents(layout: Layout, paths: Sequence[Path]) -> list[Document]:
     return documents
 
 
-def export_all(layout: Layout, documents: Sequence[Document], env: str | None = None) -> Batch:
-    """Raises DefinitionError with the problems of all of them."""
+def export_all(
+    layout: Layout, documents: Sequence[Document], env: str | None = None, nodes: list[Declared] | None = None
+) -> Batch:
+    """Raises DefinitionError with the problems of all of them. `nodes` spares reading the modules again."""
     refuse(_shared_names(documents))
     names = [document.name for document in documents]
     cells = [
@@ -89,7 +91,9 @@ def export_all(layout: Layout, documents: Sequence[Document], env: str | None = 
         if cell.config
     ]
     entries = Config(layout, env, cells, names).dataset_names
-    outputs = {name for node in declared(layout, names) for name in node.outputs}
+    replaced = set(map(layout.module_file, names))
+    others = (node for node in (declared(layout) if nodes is None else nodes) if node.file not in replaced)
+    outputs = {name for node in others for name in node.outputs}
     outputs = outputs.union(*(Wiring(document.cells, entries.__contains__).outputs for document in documents))
     exports = []
     problems: list[str] = []

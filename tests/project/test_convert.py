@@ -1,11 +1,13 @@
 """`convert`: what it writes, what it refuses, and what it says."""
 
+import time
 from contextlib import chdir
 
 import pytest
 
 from pipeline_magic.errors import DefinitionError
-from pipeline_magic.project.convert import ahead, convert
+from pipeline_magic.project.convert import convert
+from pipeline_magic.project.drift import ahead, note_exported
 from pipeline_magic.project.layout import read_layout
 
 NOTEBOOK = "notebooks/sales.ipynb"
@@ -225,6 +227,15 @@ def test_an_explicit_registry_is_told_the_lines_it_lacks(project):
     assert "from shop.nodes import sales" in notes(project, GOOD)
     project.write("src/shop/pipeline_registry.py", registry.format("(\n    other,\n    sales,\n)"))
     assert notes(project, GOOD) == ""
+
+
+def test_a_notebook_saved_while_it_is_converted_is_ahead(project):
+    layout, since = read_layout(project.root), time.time()
+    project.notebook(NOTEBOOK, "K = 1", USES_K)
+    converted(project)
+    project.notebook(NOTEBOOK, "K = 2", USES_K)
+    note_exported(layout, [NOTEBOOK], since)
+    assert f"{NOTEBOOK} is ahead of its module" in project.run().err
 
 
 def test_only_an_edit_that_reaches_the_module_puts_a_notebook_ahead(project):

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from pipeline_magic.project.convert import ahead
+from pipeline_magic.project.drift import ahead
 from pipeline_magic.project.registry import REGISTRY
 from tests.commands import call, refusal
 from tests.harness import Project
