@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from typing import Any
 lazy from urllib.parse import unquote
 
@@ -16,14 +15,9 @@ _ASSIGNED = re.compile(r"(?:password|pwd|secret|token|key|sig)=([^&;\s]+)", re.I
 _storing = ContextVar("storing", default=False)
 
 
-@contextmanager
-def withheld() -> Iterator[None]:
+def withheld() -> Token[bool]:
     """Inside, what holds credentials cannot be pickled. It still can be on its way to a worker process."""
-    token = _storing.set(True)
-    try:
-        yield
-    finally:
-        _storing.reset(token)
+    return _storing.set(True)
 
 
 def refuse_storing() -> None:

@@ -55,9 +55,11 @@ def make_plan(
                 elif producer not in included:
                     included.add(producer)
                     nodes.append(producer)
-    pipeline = Pipeline(_as_defined(nodes, around)) if len(nodes) > len(chosen.nodes) else chosen
-    asked = set(chosen.nodes)
-    plan = Plan(pipeline, frozenset(n.name for n in pipeline.nodes if n in asked), as_stored, versions)
+    pipeline, asked = chosen, chosen.nodes
+    if len(nodes) > len(asked):
+        pipeline = Pipeline(_as_defined(nodes, around))
+        asked = list(filter(set(asked).__contains__, pipeline.nodes))
+    plan = Plan(pipeline, frozenset(node.name for node in asked), as_stored, versions)
 
     def known() -> list[str]:
         return [*workspace.names(), *(name for other in around for name in other.producers)]

@@ -18,6 +18,7 @@ from pipeline_magic.engine.replaced import Guard
 from pipeline_magic.errors import OutputError
 from pipeline_magic.fingerprint import habits, reads
 from pipeline_magic.fingerprint.observed import Observed
+from pipeline_magic.fingerprint.reads import Read
 from pipeline_magic.fingerprint.watch import watching
 from pipeline_magic.store import Output, Record
 
@@ -26,7 +27,7 @@ from pipeline_magic.store import Output, Record
 class Findings:
     """What running a node showed, wherever it ran."""
 
-    reads: list[reads.Read] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
     habits: set[str] = field(default_factory=set)
     #: Why the result must not be reused.
     always: list[str] = field(default_factory=list)
@@ -129,6 +130,8 @@ class Work:
 
     def _announce_data(self, event: str, name: str, value: Any) -> Any:
         """The value as hooks left it. They hear of each chunk of a generator by itself."""
+        if not self._hooks.manager:
+            return value
         if isinstance(value, Chunks) and self._hooks.implementations(event):
             return Chunks(self._announce_data(event, name, chunk) for chunk in value)
         self._effects.call(event, {name: value}, dataset_name=name, data=value)

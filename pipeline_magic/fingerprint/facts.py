@@ -87,16 +87,16 @@ def _filled_attributes(nodes: list[ast.AST], consulted: list[ast.AST]) -> frozen
     return frozenset(node.attr for node in consulted if isinstance(node, ast.Attribute)) & names
 
 
-def nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from nested(constant)
+def nested(code: CodeType) -> list[CodeType]:
+    codes = [code]
+    for each in codes:  # grows as it goes
+        codes += [constant for constant in each.co_consts if type(constant) is CodeType]
+    return codes
 
 
 def of_bytecode(code: CodeType) -> Facts:
     """For code with no source, such as what `exec` or `dataclass` made. It reaches whatever it may."""
-    codes = list(nested(code))
+    codes = nested(code)
     steps = [step for inner in codes for step in dis.get_instructions(inner)]
     names = sorted({name for inner in codes for name in inner.co_names})
     loaded = sorted({step.argval for step in steps if step.opname in _LOADING})

@@ -23,18 +23,18 @@ class Syntax:
     def __init__(self, text: str, filename: str) -> None:
         self._text, self._filename = text, filename
 
-    def _compiled(self, flags: int) -> Any:
+    def _compiled(self, source: str | ast.Module, flags: int = 0) -> Any:
         with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-            return compile(self._text, self._filename, "exec", flags, dont_inherit=True)
+            return compile(source, self._filename, "exec", flags, dont_inherit=True)
         return None
 
     @cached_property
     def tree(self) -> ast.Module:
-        return self._compiled(ast.PyCF_ONLY_AST) or ast.Module([], [])
+        return self._compiled(self._text, ast.PyCF_ONLY_AST) or ast.Module([], [])
 
     @cached_property
     def codes(self) -> set[CodeType]:
-        return set(facts.nested(code)) if (code := self._compiled(0)) else set()
+        return set(facts.nested(code)) if (code := self._compiled(self.tree)) else set()
 
     @cached_property
     def _functions(self) -> Definitions:

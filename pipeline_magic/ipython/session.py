@@ -78,7 +78,8 @@ class Session(Front):
         return frozenset([*context.config.dataset_names, *context.session_datasets, *others])
 
     def resolved(self) -> Resolved:
-        return self.register.resolved(self.datasets())
+        has_nodes = any(cell.is_node_cell for cell in self.register.cells)
+        return self.register.resolved(self.datasets() if has_nodes else frozenset())
 
     def overlay(self) -> Overlay:
         with registry.importing(self.context.layout):

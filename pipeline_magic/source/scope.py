@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pipeline_magic.source.depth import at_any_depth
 from pipeline_magic.source.strings import names_in_strings
-from pipeline_magic.source.trees import Chain, Function, Import, arguments_of, chain_of, imports_of
+from pipeline_magic.source.trees import Chain, Function, Import, arguments_of, chain_of, children, imports_of
 
 
 class Use(NamedTuple):
@@ -85,16 +85,12 @@ class _Visitor:
         _METHODS.get(type(node), _Visitor.generic_visit)(self, node)
 
     def generic_visit(self, node: ast.AST) -> None:
-        for name in node._fields:
-            value = getattr(node, name, None)
-            for child in value if type(value) is list else (value,):
-                if isinstance(child, ast.AST) and child._fields:
-                    self.visit(child)
+        for child in children(node):
+            _METHODS.get(type(child), _Visitor.generic_visit)(self, child)
 
     def each(self, nodes: Iterable[ast.AST | None]) -> None:
-        for node in nodes:
-            if node is not None:
-                self.visit(node)
+        for node in filter(None, nodes):
+            self.visit(node)
 
     def hints(self, nodes: Iterable[ast.AST | None]) -> None:
         """Python evaluates a type hint only when something asks for it."""
@@ -115,7 +111,7 @@ class _Visitor:
 
     def load(self, use: Use, nested: bool = False) -> None:
         scope = self.scope
-        name = use.name
+        name = use.chain[0]
         if name in scope.globals:
             use = use._replace(declared=True)
         # Module and class bodies look names up as they run. Scopes inside a class do not see its names.
@@ -135,9 +131,10 @@ class _Visitor:
         self.scope = self.scopes[-1]
         taken: dict[str, list[Chain]] = {}
         for use in scope.loads:
-            if kind != "class" and use.name in scope.bound and not use.declared:
-                taken.setdefault(use.name, []).append(use.chain[1:])
-            elif use.name != "__class__":
+            name = use.chain[0]
+            if kind != "class" and name in scope.bound and not use.declared:
+                taken.setdefault(name, []).append(use.chain[1:])
+            elif name != "__class__":
                 self.load(_deferred(use) if kind == "function" else use, nested=True)
         for item in scope.imports:
             # A module bound through `global` is used elsewhere, so all of it counts.

@@ -4,11 +4,12 @@ import ast
 import importlib.util
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 type Chain = tuple[str, ...]
 type Function = ast.FunctionDef | ast.AsyncFunctionDef
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_CODE = (*FUNCTIONS, ast.Lambda)
 
 
 class Import(NamedTuple):
@@ -56,17 +57,40 @@ def arguments_of(args: ast.arguments) -> list[ast.arg]:
     return [*args.posonlyargs, *args.args, *args.kwonlyargs, *filter(None, [args.vararg, args.kwarg])]
 
 
+class _Branches(dict[type, list[str]]):
+    """By a node's type, the fields that hold other nodes. Operators and contexts do not count as nodes."""
+
+    def __missing__(self, kind: Any) -> list[str]:
+        held = {name: get_args(hint) or [hint] for name, hint in kind._field_types.items()}
+        self[kind] = [name for name in kind._fields if any(map(_is_branch, held[name]))]
+        return self[kind]
+
+
+def _is_branch(kind: type) -> bool:
+    leaves = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
+    return issubclass(kind, ast.AST) and not issubclass(kind, leaves)
+
+
+_branches = _Branches()
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, but faster: all the code that a node reaches goes through here."""
+    found: list[ast.AST] = []
+    for name in _branches[type(node)]:
+        value = getattr(node, name, None)
+        if type(value) is list:
+            found += filter(None, value)
+        elif value:
+            found.append(value)
+    return found
+
+
 def every_node(tree: ast.AST) -> list[ast.AST]:
-    """As `ast.walk`, but faster: every function that a node reaches goes through here."""
     nodes = [tree]
     for node in nodes:  # grows as it goes
-        # Fields alone: IPython's tracebacks leave a `parent` on operators, which all trees share.
-        for name in node._fields:
-            value = getattr(node, name, None)
-            if type(value) is list:
-                nodes += [item for item in value if isinstance(item, ast.AST)]
-            elif isinstance(value, ast.AST):
-                nodes.append(value)
+        if _branches[type(node)]:
+            nodes += children(node)
     return nodes
 
 
@@ -76,5 +100,5 @@ def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
     while stack:
         node = stack.pop()
         yield node
-        if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
-            stack += reversed(list(ast.iter_child_nodes(node)))
+        if not isinstance(node, _CODE):
+            stack += reversed(children(node))
