@@ -58,7 +58,7 @@ _SCRATCH = (f"{os.sep}{STORE_FOLDER}{os.sep}", "__pycache__", "joblib_memmapping
 USERS_THREADS: WeakSet[threading.Thread] = WeakSet()
 
 
-@dataclass
+@dataclass(slots=True)
 class Caller:
     """The frames between an event and the nearest frame of the user's code."""
 
@@ -101,13 +101,15 @@ def caller(frame: FrameType | None) -> Caller | None:
     """None for what imports, logging and tracebacks do for themselves."""
     found = Caller()
     while frame is not None:
-        file = frame.f_code.co_filename
-        module = str(frame.f_globals.get("__name__"))
-        package = module.partition(".")[0]
-        function = frame.f_code.co_name
+        code = frame.f_code  # each look is an audit event
+        file, function = code.co_filename, code.co_name
         # `pkgutil.get_data` reads a package's data files through its importer.
-        if (file.startswith(_IMPORTERS) and function != "get_data") or module.startswith(_SEARCHERS):
+        if file.startswith(_IMPORTERS) and function != "get_data":
             return None
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith(_SEARCHERS):
+            return None
+        package = module.partition(".")[0]
         if file.startswith(OURS):
             if function in ("execute", "exec_module"):
                 break

@@ -28,6 +28,7 @@ def is_stdlib(path: str) -> bool:
     return path.startswith(("<frozen ", STDLIB)) and not is_installed(path)
 
 
+@cache
 def is_user_file(path: str) -> bool:
     return not is_installed(path) and not is_stdlib(path)
 
