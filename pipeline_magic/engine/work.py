@@ -210,5 +210,9 @@ class Work:
 
 def keep(assessor: Assessor, verdict: Verdict, record: Record) -> None:
     assessor.store.add(verdict.slot, record)
-    for label, text in verdict.reach.sources.items():
-        assessor.store.keep_source(verdict.reach.parts[label], text)
+    # Getting a text may mean parsing its file, and a node that has run before has left most of them.
+    parts = verdict.reach.parts
+    kept = assessor.store.sources_among(parts.values()) if verdict.latest else ()
+    new = {label for label, digest in parts.items() if digest not in kept}
+    for label, text in verdict.reach.sources_of(new).items():
+        assessor.store.keep_source(parts[label], text)

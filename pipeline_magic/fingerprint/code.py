@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from types import ModuleType
@@ -70,8 +70,11 @@ class Reach:
 
     @cached_property
     def sources(self) -> dict[str, str]:
+        return self.sources_of(self.parts)
+
+    def sources_of(self, labels: Container[str]) -> dict[str, str]:
         found: dict[str, list[str]] = {}
-        for piece in self.pieces:
+        for piece in [piece for piece in self.pieces if piece.label in labels]:
             found.setdefault(piece.label, []).extend(filter(None, [each().text for each in piece.wordings]))
         return {label: "\n\n".join(texts) for label, texts in found.items() if texts}
 

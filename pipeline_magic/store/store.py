@@ -129,6 +129,10 @@ class Store:
             self._sources.add(digest)
             self.database.write("INSERT OR IGNORE INTO sources VALUES (?, ?)", digest, text)
 
+    def sources_among(self, digests: Iterable[str]) -> set[str]:
+        sql = "SELECT digest FROM sources WHERE digest IN (SELECT value FROM json_each(?))"
+        return {digest for (digest,) in self.database.query(sql, json.dumps(list(digests)))}
+
     def source(self, digest: str) -> str:
         return "".join(
             text for (text,) in self.database.query("SELECT text FROM sources WHERE digest = ?", digest)

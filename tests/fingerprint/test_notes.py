@@ -48,7 +48,7 @@ context = load_context()
 context.pipelines
 texts = []
 sys.addaudithook(lambda event, args: event == "compile" and texts.append(str(args[0])))
-print(context.run().ran, sum("letters[:2]" in text for text in texts))
+print(context.run(force="force" in sys.argv).ran, sum("letters[:2]" in text for text in texts))
 """
 
 
@@ -56,6 +56,7 @@ def test_an_unchanged_file_is_not_parsed_again(story, project):
     story.module("one", "def f(letters='abc'):\n    return letters[:2]", "f, None, 'out'")
     assert project.process("-c", COUNT_PARSES).out != "['f'] 0\n"
     assert project.process("-c", COUNT_PARSES).out == "[] 0\n"
+    assert project.process("-c", COUNT_PARSES, "force").out == "['f'] 0\n"
 
 
 def test_setup_between_functions_still_counts_once_the_file_is_known(story):
