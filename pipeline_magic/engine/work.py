@@ -17,6 +17,7 @@ from pipeline_magic.engine.hook_effects import Effects
 from pipeline_magic.engine.replaced import Guard
 from pipeline_magic.errors import OutputError
 from pipeline_magic.fingerprint import habits, reads
+from pipeline_magic.fingerprint.garbage import collecting_rarely
 from pipeline_magic.fingerprint.observed import Observed
 from pipeline_magic.fingerprint.reads import Read
 from pipeline_magic.fingerprint.watch import watching
@@ -102,7 +103,7 @@ class Work:
         if key and (value := parsed.recall(self._assessor.store, key)) is not None:
             return value
         # Only the classes that a pickle names matter here: the file itself is an input.
-        with watching(Observed()) as loading:
+        with collecting_rarely(), watching(Observed()) as loading:
             value = data.load(name, name in self.last)
         self.job.observed.code |= loading.code
         if data.identify(name).output.content != self.verdict.parts[f"{reasons.INPUT}:{name}"]:

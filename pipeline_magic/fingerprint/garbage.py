@@ -9,7 +9,7 @@ _RARELY = 1_000_000
 
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
-    """While code is parsed or a value unpickled, the search for garbage would take much of the time."""
+    """While code is parsed or data is loaded, the search for garbage would take much of the time."""
     before = gc.get_threshold()
     gc.set_threshold(_RARELY)
     try:
