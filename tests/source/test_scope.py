@@ -1,4 +1,6 @@
 import ast
+import importlib
+import inspect
 import sys
 
 import pytest
@@ -56,4 +58,16 @@ def test_a_walk_stays_in_its_tree_after_a_traceback_has_marked_the_shared_operat
     tree = ast.parse("def f(x): return x + 1")
     monkeypatch.setattr(tree.body[0].body[0].value.op, "parent", ast.Pass(), raising=False)
 
-    assert every_node(tree) == list(ast.walk(tree))
+    assert every_node(tree) == without_operators(tree)
+
+
+def without_operators(tree):
+    shared = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
+    return [node for node in ast.walk(tree) if not isinstance(node, shared)]
+
+
+@pytest.mark.parametrize("module", ["typing", "annotationlib", "dataclasses", "asyncio.tasks"])
+def test_a_walk_meets_all_that_pythons_own_does(module):
+    rare = "match t'{a!r:{b}}':\n    case {1: [*c], **d} | E(f=None) if g: type H[I: J = K] = {**l, m: n}"
+    tree = ast.parse(f"{inspect.getsource(importlib.import_module(module))}\n{rare}")
+    assert every_node(tree) == without_operators(tree)
