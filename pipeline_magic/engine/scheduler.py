@@ -78,6 +78,7 @@ class _Schedule:
         self._assessor, self._data, self._plan = assessor, assessor.data, assessor.plan
         self._runner, self._listener = runner, listener
         self._locks: ExitStack | None = locks
+        self._patches = ExitStack()
         self._dispatcher = dispatcher_for(runner.executor(), assessor, self._say)
         self._running = self._dispatcher.running
         self._pipeline = self._plan.pipeline
@@ -116,7 +117,7 @@ class _Schedule:
         return node.name in self._reports and self._reports[node.name].error is None
 
     def run(self) -> None:
-        with self._dispatcher.capture.installed(), patched(), self._executing():
+        with self._dispatcher.capture.installed(), self._patches, self._executing():
             while True:
                 while self._ready and self._has_room() and self._start(self._ranked[self._ready[0]]):
                     pass
@@ -163,6 +164,7 @@ class _Schedule:
             return True
         if self._locks:
             self._lock(self._locks)
+            self._patches.enter_context(patched())
         elif self._dispatcher.may_start(verdict.reach):
             self._submit(verdict)
         else:
@@ -203,7 +205,7 @@ class _Schedule:
         elif verdict.record:
             record = verdict.record
             self._assessor.store.point(verdict.slot, record)
-            report = NodeReport(node.name, "reused", record.accepted, 0.0, record.seconds, record.shown)
+            report = NodeReport(node.name, "reused", [*record.accepted], 0.0, record.seconds, record.shown)
             self._assessor.workspace.hooks.call("on_node_reused", node=node)
         else:
             return False

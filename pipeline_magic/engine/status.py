@@ -59,7 +59,7 @@ class Survey:
         if behind and not verdict.reasons:
             report.state, report.reasons = "waiting", waits
         elif verdict.record:
-            report.state, report.reasons = "fresh", verdict.record.accepted
+            report.state, report.reasons = "fresh", [*verdict.record.accepted]
         return report
 
     def _diff(self, verdict: Verdict) -> str:

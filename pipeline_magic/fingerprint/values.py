@@ -92,10 +92,10 @@ class ValueHasher:
     def first_visit(self, value: Any, mutable: bool = True) -> bool:
         """One list held twice differs from two equal lists, as soon as a node changes it."""
         self.mutable |= mutable
-        if seen := self._seen.get(id(value)):
+        if seen := self._seen.get(key := id(value)):
             self.write("again", seen[0])
             return False
-        self._seen[id(value)] = (len(self._seen), value)
+        self._seen[key] = (len(self._seen), value)
         return True
 
     def has_seen(self, value: Any) -> bool:

@@ -47,14 +47,14 @@ def _located(nodes: list[Node]) -> str:
 
 
 def _shared_outputs(pipeline: Pipeline) -> Iterator[str]:
-    for name in dict.fromkeys(map(stem, pipeline.producers)):
-        if len(nodes := pipeline.makers_of(name)) > 1:
-            yield f"The dataset `{name}` is an output of {_located(nodes)}. Rename all but one."
+    for name, nodes in {stem(name): nodes for name, nodes in pipeline.producers.items() if nodes[1:]}.items():
+        yield f"The dataset `{name}` is an output of {_located(nodes)}. Rename all but one."
 
 
 def _mixed_forms(pipeline: Pipeline) -> Iterator[str]:
     names = pipeline.datasets()
-    for bare, name in {stem(name): name for name in sorted(names) if stem(name) != name}.items():
+    forms = sorted([name for name in names if "@" in name])
+    for bare, name in {stem(name): name for name in forms if stem(name) != name}.items():
         if bare in names:
             node = next(node for node in pipeline.nodes if bare in node.inputs + node.outputs)
             yield (
@@ -75,7 +75,8 @@ def _shared_names(pipeline: Pipeline) -> Iterator[str]:
 def _node_faults(node: Node) -> Iterator[str]:
     if node.origin:
         yield from node.origin.faults
-    for kind, label in [("name", node.name)] + [("tag", tag) for tag in sorted(map(str, node.tags))]:
+    tags = [("tag", tag) for tag in sorted(map(str, node.tags))] if node.tags else []
+    for kind, label in [("name", node.name), *tags]:
         if "," in str(label):
             yield (
                 f"{node.place}: the {kind} `{label}` holds a comma, which separates {kind}s on the command "

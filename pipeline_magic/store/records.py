@@ -10,6 +10,8 @@ from pipeline_magic.fingerprint.reads import Read
 #: ("stdout", text), ("stderr", text), or ("display", {"data": MIME bundle, "metadata": ...}).
 type Shown = tuple[str, Any]
 
+_SMALL_BYTES = 4096
+_MOST_RECENT = 4096
 _encode = json.JSONEncoder(check_circular=False).encode
 _decode = json.JSONDecoder().raw_decode
 
@@ -70,13 +72,28 @@ class Record:
 
     def encoded(self) -> bytes:
         body = _encode([getattr(self, name) for name in self.__slots__]).encode()
-        return digest_bytes(body).encode() + body
+        _note(stored := digest_bytes(body).encode() + body, self)
+        return stored
 
     @classmethod
     def decoded(cls, stored: bytes) -> Record | None:
         """None if the bytes are damaged."""
+        if known := _recent.get(stored):
+            return known
         if not isinstance(stored, bytes) or digest_bytes(stored[32:]).encode() != stored[:32]:
             return None
         key, parts, reads, outputs, *rest = _decode(stored[32:].decode())[0]
         made = {name: Output.decoded(fields) for name, fields in outputs.items()}
-        return cls(key, parts, [Read(*read) for read in reads], made, *rest)
+        _note(stored, record := cls(key, parts, [Read(*read) for read in reads], made, *rest))
+        return record
+
+
+#: By their bytes. A kernel reads the same records for every run and status, and none is ever changed.
+_recent: dict[bytes, Record] = {}
+
+
+def _note(stored: bytes, record: Record) -> None:
+    if len(_recent) >= _MOST_RECENT:
+        _recent.clear()
+    if len(stored) <= _SMALL_BYTES:
+        _recent[stored] = record
