@@ -41,7 +41,7 @@ def has_no_outputs(node: Node, reach: Reach) -> list[str]:
 
 def has_a_live_habit(node: Node, reach: Reach) -> list[str]:
     found = live(node, reach.habits)
-    return [habit for habit in habits.ALWAYS_RUN if habit in found] if found else []
+    return [habit for habit in habits.ALWAYS_RUN if habit in found]
 
 
 def parses_the_present(node: Node, reach: Reach) -> list[str]:

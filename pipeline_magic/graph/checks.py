@@ -47,14 +47,15 @@ def _located(nodes: list[Node]) -> str:
 
 
 def _shared_outputs(pipeline: Pipeline) -> Iterator[str]:
-    for name, nodes in {stem(name): nodes for name, nodes in pipeline.producers.items() if nodes[1:]}.items():
+    shared = {stem(name): nodes for name, nodes in pipeline.producers.items() if len(nodes) > 1}
+    for name, nodes in shared.items():
         yield f"The dataset `{name}` is an output of {_located(nodes)}. Rename all but one."
 
 
 def _mixed_forms(pipeline: Pipeline) -> Iterator[str]:
     names = pipeline.datasets()
-    forms = sorted([name for name in names if "@" in name])
-    for bare, name in {stem(name): name for name in forms if stem(name) != name}.items():
+    forms = sorted(name for name in names if stem(name) != name)
+    for bare, name in {stem(name): name for name in forms}.items():
         if bare in names:
             node = next(node for node in pipeline.nodes if bare in node.inputs + node.outputs)
             yield (

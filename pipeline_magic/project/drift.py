@@ -76,12 +76,13 @@ def _drift(layout: Layout, label: str, nodes: Callable[[], list[Declared]]) -> s
 
 
 def _differs(layout: Layout, document: Document, nodes: list[Declared]) -> bool:
+    module = layout.module_file(document.name)
     try:
-        batch = export_all(layout, [document], nodes=nodes)
+        batch = export_all(layout, [document], others=[node for node in nodes if node.file != module])
     except DefinitionError:
         return True
     files = batch.files(batch.exports[0])
-    lost_its_nodes = not batch.exports[0].module and layout.module_file(batch.names[0]).exists()
+    lost_its_nodes = not batch.exports[0].module and module.exists()
     return lost_its_nodes or any(_origin(read_text(file)) != _origin(text) for file, text in files.items())
 
 

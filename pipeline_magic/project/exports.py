@@ -79,9 +79,15 @@ def open_documents(layout: Layout, paths: Sequence[Path]) -> list[Document]:
 
 
 def export_all(
-    layout: Layout, documents: Sequence[Document], env: str | None = None, nodes: list[Declared] | None = None
+    layout: Layout,
+    documents: Sequence[Document],
+    env: str | None = None,
+    others: list[Declared] | None = None,
 ) -> Batch:
-    """Raises DefinitionError with the problems of all of them. `nodes` spares reading the modules again."""
+    """Raises DefinitionError with the problems of all of them.
+
+    `others` are the nodes of the project's other modules, for a caller that has read them already.
+    """
     refuse(_shared_names(documents))
     names = [document.name for document in documents]
     cells = [
@@ -91,8 +97,7 @@ def export_all(
         if cell.config
     ]
     entries = Config(layout, env, cells, names).dataset_names
-    replaced = set(map(layout.module_file, names))
-    others = (node for node in (declared(layout) if nodes is None else nodes) if node.file not in replaced)
+    others = declared(layout, names) if others is None else others
     outputs = {name for node in others for name in node.outputs}
     outputs = outputs.union(*(Wiring(document.cells, entries.__contains__).outputs for document in documents))
     exports = []

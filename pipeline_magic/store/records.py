@@ -93,7 +93,7 @@ _recent: dict[bytes, Record] = {}
 
 
 def _note(stored: bytes, record: Record) -> None:
-    if len(_recent) >= _MOST_RECENT:
-        _recent.clear()
     if len(stored) <= _SMALL_BYTES:
+        if len(_recent) >= _MOST_RECENT:
+            _recent.clear()
         _recent[stored] = record
