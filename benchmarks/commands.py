@@ -3,8 +3,9 @@
 import json
 import shutil
 import sys
+from collections import defaultdict
 
-from benchmarks.common import COMMAND, report, run, write
+from benchmarks.common import COMMAND, kernel, report, run, write
 from benchmarks.many_nodes import steps
 from benchmarks.panel import PIPELINE
 
@@ -97,6 +98,19 @@ JOBS = {
 }
 
 
+def in_a_terminal(root, commands):
+    return {command: run([*COMMAND, *command.split()], root)[0] for command in commands}
+
+
+def in_a_kernel(root, commands):
+    """Then what Python and the panel ask, with nothing changed."""
+    cells = [f"%pipeline {command}" for command in commands]
+    cells += [f"_ = context.{call}()" for call in ("run", "status", "overview")]
+    with kernel(sys.executable, root) as execute:
+        execute("%load_ext pipeline_magic")
+        return {cell.removeprefix("_ = "): execute(cell) for cell in cells}
+
+
 def measure(folder, options):
     repeats = range(options.repeats)
     starts = {"--help": [*COMMAND, "--help"], "python alone": [sys.executable, "-c", ""]}
@@ -104,11 +118,11 @@ def measure(folder, options):
     for unit, (full, job) in JOBS.items():
         for size in (full // 10, full):
             write(fresh := folder / "fresh", {"pyproject.toml": '[tool.pipeline-magic]\npackage = "shop"'})
-            samples = {command: [] for command in job(fresh, size)}
-            for _ in repeats:
+            commands, samples = job(fresh, size), defaultdict(list)
+            for interface in [in_a_terminal, in_a_kernel] * options.repeats:
                 shutil.copytree(fresh, root := folder / "project")
-                for command, seconds in samples.items():
-                    seconds.append(run([*COMMAND, *command.split()], root)[0])
+                for name, seconds in interface(root, commands).items():
+                    samples[name].append(seconds)
                 shutil.rmtree(root)
             shutil.rmtree(fresh)
             report(f"{size:,} {unit}", samples)
